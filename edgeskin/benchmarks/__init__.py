@@ -1,0 +1,1 @@
+"""Accuracy, latency and memory, measured on real `.tflite` files. No TensorFlow."""

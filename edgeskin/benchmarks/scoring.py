@@ -1,0 +1,115 @@
+"""Scoring a model on the part of a dataset that it has never seen."""
+
+import functools
+import gzip
+import operator
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeskin.benchmarks.metrics import Metrics, measure
+from edgeskin.data.dataset import Dataset, Record
+from edgeskin.data.pictures import photo_of
+from edgeskin.data.seen import SEEN_FILE, Seen
+from edgeskin.edge_runtime.card import read_attachment
+from edgeskin.edge_runtime.classifier import Classifier, Prediction, Predictor
+from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.edge_runtime.litert import read_model
+from edgeskin.edge_runtime.photo import smallest_side_px
+from edgeskin.edge_runtime.progress import SILENT, Progress
+
+_REASONS = {
+    "seen": "trained or tuned on",
+    "same_lesion": "of the same lesion or patient as those",
+    "unknown_class": "of classes that the model lacks",
+    "conflicting_labels": "with conflicting labels",
+    "too_small": "too small for the model",
+}
+
+
+@dataclass(frozen=True)
+class Accuracy(Metrics):
+    images: int
+    lesions: int
+    leaky: bool  # The model was split by image, so these figures are too good.
+    in_scope: float  # the share of images
+    left_out: dict[str, int]
+
+
+def explain_left_out(left_out: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {_REASONS[key]}" for key, count in left_out.items() if count)
+
+
+def unseen_records(
+    dataset: Dataset, members: Sequence[Classifier]
+) -> tuple[list[Record], dict[str, int]]:
+    """The records that all of `members` may be scored on, and why the others are left out."""
+    seen_by = [(member.card.leaky_split, _seen(member)) for member in members]
+    seen = functools.reduce(operator.or_, (each for _, each in seen_by))
+    # The paper's split keeps no lesion together: that is the leak that it is run to show.
+    groups = {group for leaky, each in seen_by if not leaky for group in each.groups_in(dataset)}
+    conflicting = {record.picture for copies in dataset.conflicts for record in copies}
+    size_px = max(member.card.image_size_px for member in members)
+
+    def reason(record: Record) -> str:
+        failed = (
+            record in seen,
+            record.group in groups,
+            record.sample.label not in members[0].classes,
+            record.picture in conflicting,
+            record.side_px < smallest_side_px(size_px),
+        )
+        return next((key for key, fails in zip(_REASONS, failed, strict=True) if fails), "")
+
+    reasons = list(map(reason, dataset.records))
+    counts = Counter(reasons)
+    left_out = {key: counts[key] for key in _REASONS}
+    if not counts[""]:
+        raise EdgeSkinError(
+            f"{dataset.path} has no image to score {members[0].path} on: "
+            f"{explain_left_out(left_out)}. Use other images."
+        )
+    return [
+        record for record, why in zip(dataset.records, reasons, strict=True) if not why
+    ], left_out
+
+
+def score(
+    predictor: Predictor,
+    members: Sequence[Classifier],
+    dataset: Dataset,
+    progress: Progress = SILENT,
+) -> Accuracy:
+    """`members` are the model files behind `predictor`."""
+    records, left_out = unseen_records(dataset, members)
+    results = predictor.predict_many(photo_of(record.sample.image) for record in records)
+    predictions: list[Prediction] = []
+    for result in progress.track("Scoring", results, len(records)):
+        if isinstance(result, EdgeSkinError):
+            raise result
+        predictions.append(result)
+    metrics = measure(
+        predictor.classes,
+        truth=np.array([predictor.classes.index(record.sample.label) for record in records]),
+        probabilities=np.array([list(p.probabilities.values()) for p in predictions]),
+        groups=np.array([record.group for record in records]),
+        malignant=np.array([r.sample.label in predictor.malignant for r in records], int),
+        referred=np.array([prediction.refer for prediction in predictions], int),
+    )
+    return Accuracy(
+        **vars(metrics),
+        images=len(records),
+        lesions=len({record.group for record in records}),
+        leaky=any(member.card.leaky_split for member in members),
+        in_scope=float(np.mean([prediction.in_scope for prediction in predictions])),
+        left_out=left_out,
+    )
+
+
+def _seen(member: Classifier) -> Seen:
+    text = read_attachment(read_model(member.path), SEEN_FILE)
+    if text is None:
+        raise EdgeSkinError(f"{member.path} has lost its {SEEN_FILE}. Copy or convert it again.")
+    return Seen.from_json(gzip.decompress(text))

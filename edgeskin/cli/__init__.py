@@ -1,0 +1,51 @@
+"""The command line. Each command imports its work when it runs, so that `--help` is instant."""
+
+import io
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from edgeskin import EdgeSkinError, __version__
+from edgeskin.cli import bench, card, convert, data, demo, models, predict, train
+from edgeskin.cli.terminal import complain
+
+app = typer.Typer(
+    help="From dermoscopy images to a small int8 classifier. Not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for _command in (
+    demo.demo,
+    models.models,
+    train.train,
+    convert.convert,
+    bench.bench,
+    predict.predict,
+    card.card,
+):
+    app.command()(_command)
+app.add_typer(data.app, name="data")
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # Odd tags, and sizes that we refuse anyway.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file name need not be valid text.
+    try:
+        app(prog_name="edgeskin")
+    except EdgeSkinError as error:
+        complain(error)
+        sys.exit(1)

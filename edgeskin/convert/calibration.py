@@ -1,0 +1,46 @@
+"""The temperature and the referral threshold, both fitted on the exported file's own outputs."""
+
+import math
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from edgeskin.benchmarks.confusion import Labels, equal_class_weights
+from edgeskin.convert.graph import Graph, Op, affine
+from edgeskin.edge_runtime.runner import Floats
+
+PROBABILITIES = "probabilities"
+REFER_SENSITIVITY = 0.95
+# On a small, easy validation set the best temperature is 0, which would claim certainty.
+_TEMPERATURES = (0.33, 20.0)
+_MAX_THRESHOLD = 0.5
+
+
+def fit_temperature(logits: Floats, truth: Labels) -> float:
+    """Classes count equally: calibrating to a set of mostly nevi would bury the rare cancers."""
+    weights = equal_class_weights(truth)
+
+    def loss(temperature: float) -> float:
+        return float(-weights @ log_softmax(logits / temperature, axis=1)[range(len(truth)), truth])
+
+    return float(minimize_scalar(loss, bounds=_TEMPERATURES, method="bounded").x)
+
+
+def probability_ops(logits: Op, temperature: float) -> Graph:
+    """In float: an int8 softmax has steps of 1/256, too coarse for a threshold."""
+    count = logits.shape[-1]
+    return [
+        affine("logits.tempered", logits.name, logits.shape, 1 / temperature),
+        Op("flatten", "logits.flat", ("logits.tempered",), (count,)),
+        Op("softmax", PROBABILITIES, ("logits.flat",), (count,)),
+    ]
+
+
+def refer_threshold(malignancies: Floats) -> float:
+    """The highest threshold that refers 95% of these malignant images. With none: refer all."""
+    if not len(malignancies):
+        return 0.0
+    needed = math.ceil(round(REFER_SENSITIVITY * len(malignancies), 6))
+    # A hair lower, so that another CPU's last digit does not lose the image that set it.
+    return min(float(np.sort(malignancies)[-needed]) * (1 - 1e-4), _MAX_THRESHOLD)

@@ -1,0 +1,154 @@
+"""The stages of a conversion, in order."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from edgeskin.convert.calibration import (
+    PROBABILITIES,
+    fit_temperature,
+    probability_ops,
+    refer_threshold,
+)
+from edgeskin.convert.describe import INTENDED_USE, licence_of, make_card
+from edgeskin.convert.flatbuffer import write_tflite
+from edgeskin.convert.graph import Graph
+from edgeskin.convert.metadata import attach_files, describe_model
+from edgeskin.convert.prepare import prepare
+from edgeskin.convert.quantize import Quantized, balance, quantize
+from edgeskin.convert.scope import SCOPE, scope_ops
+from edgeskin.convert.verify import layer_errors, verify
+from edgeskin.data.cache import CachedImages
+from edgeskin.data.sample import TRAIN, VALIDATION
+from edgeskin.edge_runtime.card import ModelCard
+from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.edge_runtime.litert import delegation, load_interpreter
+from edgeskin.edge_runtime.photo import Pixels
+from edgeskin.edge_runtime.progress import Progress
+from edgeskin.edge_runtime.runner import Floats, Runner
+from edgeskin.train.backend import tf
+from edgeskin.train.feed import cached, labels_of
+from edgeskin.train.network import FEATURES, LOGITS, normalise
+from edgeskin.train.recipes import Budget
+from edgeskin.train.run import Member, Run
+from edgeskin.train.validation import BATCH_SIZE, forward
+from edgeskin.train.weights import load_network
+
+_CALIBRATION_PIXELS = 140 * 224 * 224  # All of their activations are in memory at once.
+_MAX_CALIBRATION_IMAGES = 280
+_SCOPE_IMAGES = 700
+_WORST_LAYERS = 3
+
+
+def class_balanced(members: list[Member], count: int) -> list[Member]:
+    """`count` members, taking from each class in turn, in an order fixed by their content."""
+    turns: Counter[int] = Counter()
+    ranked = []
+    for member in sorted(members, key=lambda member: member.digest):
+        ranked.append((turns[member.label], member))
+        turns[member.label] += 1
+    return [member for _, member in sorted(ranked, key=lambda pair: pair[0])[:count]]
+
+
+class Converter:
+    def __init__(self, run: Run, members: dict[str, list[Member]], progress: Progress) -> None:
+        self._run, self._members, self._progress = run, members, progress
+        self._size_px = run.config.image_size_px
+        self._validation = self._images(members[VALIDATION])
+        self._sample = self._images(class_balanced(members[TRAIN], _SCOPE_IMAGES))
+        self._truth = labels_of(members[VALIDATION])
+        self.network = load_network(run)
+        self.graph = prepare(self.network)
+        batches = self._tracked("Running the float network", self._validation)
+        self._float_logits = forward(self.network)(map(normalise, batches))
+
+    def calibration_images(self) -> tf.Tensor:
+        count = min(_CALIBRATION_PIXELS // self._size_px**2, _MAX_CALIBRATION_IMAGES)
+        count = min(max(count, len(self._run.config.classes)), len(self._sample))
+        return normalise(self._sample.take(range(count)))
+
+    def quantized(self) -> Quantized:
+        images = self.calibration_images()
+        self._progress.note(f"Calibrating int8 on {len(images)} training images.")
+        return quantize(balance(self.graph, images), images)
+
+    def fine_tuned(self, model: Quantized, budget: Budget) -> Quantized:
+        from edgeskin.convert.qat import fine_tune
+
+        training = self._images(self._members[TRAIN]), labels_of(self._members[TRAIN])
+        validation = self._validation, self._truth, self._float_logits
+        return fine_tune(model, self.network, training, validation, budget, self._progress)
+
+    def export(
+        self, precision: str, malignant: tuple[str, ...], int8: Quantized | None, *, qat: bool
+    ) -> tuple[bytes, ModelCard]:
+        """The whole file and its card. A damaged file is an error."""
+        run, classes = self._run, self._run.config.classes
+        body = int8.graph if int8 else _halved(self.graph) if precision == "float16" else self.graph
+        probe = write_tflite(body, self._size_px, (LOGITS, FEATURES), int8)
+        logits, features = self._outputs("Fitting the temperature", probe, self._validation)
+        _, usual_features = self._outputs("Fitting the scope score", probe, self._sample)
+        if not all(np.isfinite(x).all() for x in (logits, usual_features, self._float_logits)):
+            raise EdgeSkinError(f"{run.path} gives outputs that are not numbers. Train it again.")
+        temperature = fit_temperature(logits, self._truth)
+        graph = body + probability_ops(body[-1], temperature) + scope_ops(usual_features, features)
+        metadata = describe_model(f"edgeskin {run.config.model}", INTENDED_USE, licence_of(run))
+        model = write_tflite(graph, self._size_px, (PROBABILITIES, SCOPE), int8, metadata)
+
+        probabilities, _ = self._outputs("Verifying", model, self._validation)
+        verification = verify(
+            classes,
+            probabilities,
+            softmax(self._float_logits / temperature, axis=1),
+            self._truth,
+            np.array([member.group for member in self._members[VALIDATION]]),
+            delegation(load_interpreter(model, 1, "The converted model")),
+        )
+        if damage := verification.damage():
+            raise EdgeSkinError(
+                f"The {precision} model of {run.path} is damaged, and was not written: {damage}. "
+                + self._remedy(int8, qat=qat)
+            )
+        is_malignant = np.isin(classes, malignant)
+        threshold = refer_threshold(probabilities[is_malignant[self._truth]] @ is_malignant)
+        parameters = self.network.count_params()
+        card = make_card(
+            run, model, precision, parameters, malignant, temperature, threshold, qat, verification
+        )
+        trained, tuned = run.seen()
+        return attach_files(model, card, trained if card.leaky_split else trained | tuned), card
+
+    def _remedy(self, int8: Quantized | None, *, qat: bool) -> str:
+        if int8 is None:
+            return "Convert it without --float16, or train it again."
+        errors = layer_errors(int8, self.calibration_images()[:BATCH_SIZE])
+        worst = ", ".join(
+            f"{name} ({errors[name]:.0%} noise)" for name in list(errors)[:_WORST_LAYERS]
+        )
+        remedy = "Give --qat more --minutes" if qat else "Add --qat"
+        return f"The worst layers are {worst}. {remedy}, or use --float16."
+
+    def _images(self, members: list[Member]) -> CachedImages:
+        try:
+            return cached(members, self._size_px, self._progress)
+        except EdgeSkinError as error:
+            if all(member.image.path.exists() for member in members):
+                raise
+            raise EdgeSkinError(
+                f"Images of {self._run.path} are no longer in {self._run.config.data}. "
+                "Name the dataset's new place with --data."
+            ) from error
+
+    def _tracked(self, task: str, images: CachedImages) -> Iterator[Pixels]:
+        return self._progress.track(task, images.batches(BATCH_SIZE), -(-len(images) // BATCH_SIZE))
+
+    def _outputs(self, task: str, model: bytes, images: CachedImages) -> list[Floats]:
+        outputs = Runner(model).run_all(self._tracked(task, images))
+        return [output.reshape(len(images), -1) for output in outputs]
+
+
+def _halved(graph: Graph) -> Graph:
+    return [replace(op, kernel=op.kernel.astype(np.float16)) if op.weighted else op for op in graph]

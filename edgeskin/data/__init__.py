@@ -1,0 +1,1 @@
+"""Dataset layouts, checks and splits. No TensorFlow."""

@@ -1,0 +1,37 @@
+"""DermaMNIST: HAM10000 reduced to arrays in one `.npz`, with a split of its own and no ids."""
+
+import numpy as np
+
+from edgeskin.data.arrays import open_array
+from edgeskin.data.folder import Folder
+from edgeskin.data.sample import Listing, Sample, Source, subset_named
+from edgeskin.edge_runtime.errors import EdgeSkinError
+
+_CLASSES = ("akiec", "bcc", "bkl", "df", "mel", "nv", "vasc")
+
+
+def read(folder: Folder) -> Listing | None:
+    files = folder.with_suffix(".npz")
+    if not files or folder.photos:
+        return None
+    path, *others = files
+    if others:
+        raise EdgeSkinError(f"{folder.path} holds {path.name} and {others[0].name}. Name one file.")
+    if "mnist" in path.name.lower() and "derma" not in path.name.lower():
+        raise EdgeSkinError(f"{path} is another MedMNIST set, with other classes. Use DermaMNIST.")
+    samples = []
+    for part in ("train", "val", "test"):
+        labels = np.ravel(open_array(path, f"{part}_labels"))
+        images = open_array(path, f"{part}_images")
+        if len(labels) != len(images) or not np.isin(labels, range(len(_CLASSES))).all():
+            raise EdgeSkinError(
+                f"{path} must have one label from 0 to 6 for each of its {part}_images. "
+                "Download DermaMNIST again."
+            )
+        samples += [
+            Sample(
+                Source(path, f"{part}_images", i), _CLASSES[int(label)], subset=subset_named(part)
+            )
+            for i, label in enumerate(labels)
+        ]
+    return Listing(tuple(samples))

@@ -1,0 +1,17 @@
+"""HAM10000, from Harvard Dataverse or Kaggle."""
+
+from edgeskin.data.folder import Entry, Folder
+from edgeskin.data.sample import TEST, Listing, subset_in
+
+
+def read(folder: Folder) -> Listing | None:
+    tables = [table for table in folder.tables if table.has("lesion_id", "image_id", "dx")]
+    # Dataverse also offers the ISIC 2018 test set, with the same columns. It is another dataset.
+    tables = [table for table in tables if subset_in(table.path.name) != TEST] or tables
+    if not tables or not any("ham10000" in t.path.name.lower() or t.has("dx_type") for t in tables):
+        return None
+    return folder.join(
+        Entry(row, row["image_id"], row["dx"], row["lesion_id"], row["patient_id"])
+        for table in tables
+        for row in table.rows()
+    )

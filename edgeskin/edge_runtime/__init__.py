@@ -1,0 +1,1 @@
+"""From photo to prediction, and the model file. Needs only NumPy, Pillow and LiteRT."""

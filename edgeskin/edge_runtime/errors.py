@@ -1,0 +1,19 @@
+"""The one exception that users are meant to see."""
+
+import importlib.util
+
+# A module that only the extra installs, by which its presence is told.
+_EXTRAS = {"train": "tf_keras", "bench": "sklearn", "heic": "pillow_heif"}
+
+
+class EdgeSkinError(Exception):
+    """Bad input or set-up. The message is one line: the file, the cause and the remedy."""
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Stop with the install command unless the optional dependencies `extra` are present."""
+    if importlib.util.find_spec(_EXTRAS[extra]) is None:
+        raise EdgeSkinError(
+            f"{purpose} needs the '{extra}' extra. "
+            f'In the edgeskin checkout, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,79 @@
+"""The LiteRT interpreter, and what it can say about a graph."""
+
+import importlib
+import importlib.util
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.edge_runtime.quiet import native_stderr_silenced
+
+# 32-bit ARM has only LiteRT's predecessor, which has the same interface.
+RUNTIME = "ai_edge_litert" if importlib.util.find_spec("ai_edge_litert") else "tflite_runtime"
+_Interpreter = importlib.import_module(f"{RUNTIME}.interpreter").Interpreter
+
+
+@dataclass(frozen=True)
+class Delegation:
+    """How much of a graph XNNPACK took. Each cut between partitions costs time."""
+
+    partitions: int
+    ops_outside: tuple[str, ...]
+
+
+def runtime_version() -> str:
+    return f"{RUNTIME.replace('_', '-')} {importlib.import_module(RUNTIME).__version__}"
+
+
+def read_model(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            if file.read(8)[4:] != b"TFL3":
+                raise EdgeSkinError(
+                    f"{path} is not a .tflite model. Make one with `edgeskin convert`."
+                )
+        return path.read_bytes()
+    except IsADirectoryError as error:
+        raise EdgeSkinError(
+            f"{path} is a folder, not a model. Name the .tflite that `edgeskin convert` writes."
+        ) from error
+    except OSError as error:
+        raise EdgeSkinError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def load_interpreter(content: bytes, threads: int, name: object) -> Any:
+    """An interpreter that is ready to run. It must be used by one thread at a time."""
+    if threads < 1:
+        raise EdgeSkinError(f"The number of threads must be 1 or more. Received {threads}.")
+    try:
+        with native_stderr_silenced():
+            interpreter = _Interpreter(model_content=content, num_threads=threads)
+            interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise EdgeSkinError(
+            f"{name} is damaged, or cannot run on {runtime_version()} ({cause}). "
+            "Copy or convert it again."
+        ) from error
+    return interpreter
+
+
+def operations(interpreter: Any) -> list[dict[str, Any]]:
+    """The graph's operations in order, then one named DELEGATE for each XNNPACK partition."""
+    return list(interpreter._get_ops_details())  # There is no public call for this.
+
+
+def delegation(interpreter: Any) -> Delegation:
+    # A partition takes the place of the operations that made its outputs, so the operations that
+    # still run are those met on the way back from the model's outputs.
+    producers = {tensor: op for op in operations(interpreter) for tensor in op["outputs"]}
+    pending = [output["index"] for output in interpreter.get_output_details()]
+    running = {}
+    while pending:
+        op = producers.get(pending.pop())
+        if op is not None and op["index"] not in running:
+            running[op["index"]] = op["op_name"]
+            pending += list(op["inputs"])
+    names = [running[index] for index in sorted(running)]
+    return Delegation(names.count("DELEGATE"), tuple(n for n in names if n != "DELEGATE"))

@@ -1,0 +1,25 @@
+"""How long work tells its caller what it is doing."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Progress:
+    """Says nothing. Subclass it to show or log the work."""
+
+    def note(self, message: str) -> None:
+        """Something that the user should read."""
+
+    def update(self, task: str, fraction: float) -> None:
+        """`task` is this far along. It is over at 1."""
+
+    def track(self, task: str, items: Iterable[T], total: int) -> Iterator[T]:
+        self.update(task, 0.0)
+        for done, item in enumerate(items, start=1):
+            self.update(task, done / total)
+            yield item
+
+
+SILENT = Progress()

@@ -1,0 +1,1 @@
+"""Models, pretrained weights, recipes and fitting."""

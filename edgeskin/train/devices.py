@@ -1,0 +1,38 @@
+"""Where training runs: one device, several GPUs, or the machines that TF_CONFIG names."""
+
+import functools
+import json
+import os
+
+from edgeskin.benchmarks.device import cpu_flags
+from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.train.backend import tf
+from edgeskin.train.models import ModelSpec
+
+
+@functools.cache
+def choose_strategy() -> tf.distribute.Strategy:
+    """Call it before any other TensorFlow work: a cluster cannot be joined later."""
+    if os.environ.get("TF_CONFIG"):
+        try:
+            json.loads(os.environ["TF_CONFIG"])["cluster"]
+            return tf.distribute.MultiWorkerMirroredStrategy()
+        except (ValueError, KeyError, TypeError, tf.errors.OpError) as error:
+            raise EdgeSkinError(
+                f"TF_CONFIG does not describe a cluster that can be joined ({error!r:.120}). "
+                "Correct it or unset it."
+            ) from error
+    if len(tf.config.list_physical_devices("GPU")) > 1:
+        return tf.distribute.MirroredStrategy()
+    return tf.distribute.get_strategy()
+
+
+def is_chief(strategy: tf.distribute.Strategy) -> bool:
+    """Whether this process is the one that writes the run folder."""
+    return bool(getattr(strategy.extended, "should_checkpoint", True))
+
+
+def bfloat16_is_faster(spec: ModelSpec) -> bool:
+    # Decided by rule and not by a trial, so that a seed repeats a run. Emulated, it is far slower.
+    native = not cpu_flags().isdisjoint({"avx512_bf16", "amx_bf16"})
+    return spec.bfloat16_helps and native and not tf.config.list_physical_devices("GPU")

@@ -1,0 +1,43 @@
+"""Building blocks of the architectures that are written out here.
+
+Layers take timm's names, so that their weights are found without a table.
+"""
+
+from edgeskin.train.backend import layers, tf
+
+
+def activate(x: tf.Tensor, activation: str | None, name: str) -> tf.Tensor:
+    if activation == "relu":
+        return layers.ReLU(name=f"{name}.relu")(x)
+    if activation in ("hard_sigmoid", "hard_swish"):
+        gate = layers.Rescaling(1 / 6, offset=0.5, name=f"{name}.shift")(x)
+        gate = layers.ReLU(max_value=1.0, name=f"{name}.gate")(gate)
+        if activation == "hard_sigmoid":
+            return gate
+        return layers.Multiply(name=f"{name}.hard_swish")([x, gate])
+    return x
+
+
+def conv_bn(
+    x: tf.Tensor,
+    names: tuple[str, str],
+    filters: int | None,
+    kernel: int | tuple[int, int] = 1,
+    stride: int = 1,
+    activation: str | None = "relu",
+    padding: str = "same",
+    epsilon: float = 1e-5,
+) -> tf.Tensor:
+    """A convolution (depthwise if `filters` is None), batch norm and an activation."""
+    options = {"strides": stride, "padding": padding, "use_bias": False, "name": names[0]}
+    if filters is None:
+        x = layers.DepthwiseConv2D(kernel, **options)(x)
+    else:
+        x = layers.Conv2D(filters, kernel, **options)(x)
+    x = layers.BatchNormalization(epsilon=epsilon, name=names[1])(x)
+    return activate(x, activation, names[1])
+
+
+def unit(name: str) -> tuple[str, str]:
+    """The names of the convolution and the batch norm in one of timm's conv-norm modules."""
+    return f"{name}.conv", f"{name}.bn"

@@ -1,0 +1,75 @@
+"""The factory: a registered backbone and its head, as one flat Keras graph."""
+
+import importlib
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeskin.train.backend import keras, layers, tf
+from edgeskin.train.models import ModelSpec
+
+# Every network takes (pixel - 128) / 128. That is exactly a uint8 tensor with this zero point
+# and scale, so an int8 file spends no operation on normalisation, and pads with the same grey.
+PIXEL_ZERO = 128
+PIXEL_SCALE = 1 / 128
+
+FEATURES = "features"
+LOGITS = "logits"
+_DROPOUT = 0.2
+
+
+def normalise(pixels: NDArray[np.uint8] | tf.Tensor) -> tf.Tensor:
+    return (tf.cast(pixels, tf.float32) - PIXEL_ZERO) * PIXEL_SCALE
+
+
+def architecture(spec: ModelSpec) -> ModuleType:
+    return importlib.import_module(f"edgeskin.train.models.{spec.name.replace('-', '_')}")
+
+
+def build_network(spec: ModelSpec, class_count: int, size_px: int | None = None) -> keras.Model:
+    """A network with random weights, from normalised pixels to logits. None: any image size."""
+    image = keras.Input((size_px, size_px, 3), name="image")
+    x = layers.GlobalAveragePooling2D(name=FEATURES)(architecture(spec).backbone(image))
+    for index, units in enumerate(spec.head_units):
+        x = layers.Dense(units, activation="relu", name=f"head{index}.dense")(x)
+        if spec.head_batch_norm:
+            x = layers.BatchNormalization(name=f"head{index}.bn")(x)
+            x = layers.Dropout(_DROPOUT, name=f"head{index}.dropout")(x)
+    if not (spec.head_units and spec.head_batch_norm):
+        x = layers.Dropout(_DROPOUT, name="dropout")(x)
+    start = keras.initializers.RandomNormal(stddev=0.01)
+    network = keras.Model(
+        image, layers.Dense(class_count, kernel_initializer=start, name=LOGITS)(x)
+    )
+    for layer in network.layers:
+        if isinstance(layer, layers.BatchNormalization):
+            # At Keras's 0.99 the statistics lag so far behind a short run that it scores at chance.
+            layer.momentum = 0.9
+    return network
+
+
+def copy_network(network: keras.Model, *, bfloat16: bool) -> keras.Model:
+    """With `bfloat16`, the copy has float32 weights and computes in bfloat16 where it pays."""
+
+    def clone(layer: layers.Layer) -> layers.Layer:
+        # oneDNN has no fast bfloat16 gradients for strided or wide depthwise convolutions: they
+        # take 4 to 50 times as long as in float32.
+        slow = isinstance(layer, layers.DepthwiseConv2D) and (
+            layer.strides != (1, 1) or layer.kernel_size != (3, 3)
+        )
+        dtype = "mixed_bfloat16" if bfloat16 and not slow and layer.name != LOGITS else "float32"
+        return type(layer).from_config({**layer.get_config(), "dtype": dtype})
+
+    copy = keras.models.clone_model(network, clone_function=clone)
+    copy.set_weights(network.get_weights())
+    return copy
+
+
+def split_at_features(network: keras.Model) -> tuple[keras.Model, keras.Model]:
+    """The backbone with its pooling, and the head. Both share the network's weights."""
+    pooling = network.get_layer(FEATURES)
+    x = features = keras.Input(pooling.output.shape[1:])
+    for layer in network.layers[network.layers.index(pooling) + 1 :]:
+        x = layer(x)
+    return keras.Model(network.input, pooling.output), keras.Model(features, x)

@@ -1,0 +1,138 @@
+"""Recipes: how to train, as plain data that is saved in the run."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from edgeskin.edge_runtime.errors import EdgeSkinError
+
+OPTIMIZERS = {
+    "adam": "Adam",
+    "adamw": "AdamW",
+    "adamax": "Adamax",
+    "rmsprop": "RMSprop",
+    "adagrad": "Adagrad",
+}
+# An image is drawn in proportion to its class's size to the first power, and its loss is weighted
+# by that size to the second.
+CLASS_WEIGHTINGS = {"resample": (-0.7, 0.0), "inverse": (0.0, -1.0), "none": (0.0, 0.0)}
+_CHOICES = {
+    "optimizer": OPTIMIZERS,
+    "class_weighting": CLASS_WEIGHTINGS,
+    "schedule": ("cosine", "plateau"),
+    "monitor": ("balanced_accuracy", "accuracy", "loss"),
+}
+_MAX_BATCH_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the `fast` recipe. docs/training.md explains each field."""
+
+    name: str = "fast"
+    optimizer: str = "adamw"
+    learning_rate: float = 1.5e-3
+    weight_decay: float = 0.05
+    batch_size: int = 32
+    class_weighting: str = "resample"
+    label_smoothing: float = 0.05
+    teacher_weight: float = 0.7
+    schedule: str = "cosine"
+    max_epochs: int = 60
+    max_minutes: float | None = 18
+    validations: int | None = 10
+    monitor: str = "balanced_accuracy"
+    patience: int | None = None
+    # From this share of the run on, train at this share of the image size.
+    stages: tuple[tuple[float, float], ...] = ((0, 4 / 7), (0.4, 5 / 7), (0.7, 6 / 7), (0.9, 1))
+    crop: tuple[float, float] = (0.65, 1.0)
+    stretch: float = 0.15
+    rotation_degrees: float = 0
+    quarter_turns: bool = True
+    lighting: float = 0.2
+    colour_cast: float = 0.08
+    vignette_share: float = 0.1
+
+    def __post_init__(self) -> None:
+        for field, choices in _CHOICES.items():
+            if getattr(self, field) not in choices:
+                raise EdgeSkinError(
+                    f"The {field.replace('_', ' ')} must be one of {', '.join(choices)}. "
+                    f"Received '{getattr(self, field)}'."
+                )
+        if not 0 < self.learning_rate < math.inf:
+            raise EdgeSkinError(
+                f"The learning rate must be above 0. Received {self.learning_rate}."
+            )
+        if not 2 <= self.batch_size <= _MAX_BATCH_SIZE:
+            raise EdgeSkinError(
+                f"The batch size must be from 2 to {_MAX_BATCH_SIZE}. Received {self.batch_size}."
+            )
+        object.__setattr__(self, "stages", tuple((start, share) for start, share in self.stages))
+        object.__setattr__(self, "crop", (self.crop[0], self.crop[1]))
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Training ends at whichever comes first."""
+
+    epochs: int | None = None
+    minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        for flag, value in (("--epochs", self.epochs), ("--minutes", self.minutes)):
+            if value is not None and not 0 < value < math.inf:
+                raise EdgeSkinError(f"{flag} must be above 0. Received {value}.")
+
+    def or_that_of(self, recipe: Recipe) -> "Budget":
+        return (
+            self if self.epochs or self.minutes else Budget(recipe.max_epochs, recipe.max_minutes)
+        )
+
+    def share_spent(self, epochs: float, seconds: float) -> float:
+        by_epochs = epochs / self.epochs if self.epochs else 0.0
+        return min(max(by_epochs, seconds / 60 / self.minutes if self.minutes else 0.0), 1.0)
+
+
+RECIPES = {
+    "fast": Recipe(),
+    "paper": Recipe(
+        name="paper",
+        optimizer="adam",
+        learning_rate=1e-3,
+        weight_decay=0,
+        class_weighting="inverse",
+        label_smoothing=0,
+        schedule="plateau",
+        max_epochs=40,
+        max_minutes=None,
+        validations=None,
+        monitor="accuracy",
+        patience=5,
+        stages=((0, 1),),
+        crop=(0.9, 1.1),
+        stretch=0,
+        rotation_degrees=20,
+        quarter_turns=False,
+        lighting=0,
+        colour_cast=0,
+        vignette_share=0,
+    ),
+}
+
+
+def choose_recipe(name: str = "fast", **changes: Any) -> Recipe:
+    """A named recipe, or a JSON file of changes to `fast`. A change of None is no change."""
+    changes = {field: value for field, value in changes.items() if value is not None}
+    if name in RECIPES:
+        return replace(RECIPES[name], **changes)
+    try:
+        stored = json.loads(Path(name).read_text(encoding="utf-8-sig"))
+        return Recipe(**{"name": "custom", **stored, **changes})
+    except (OSError, ValueError, TypeError, IndexError) as error:
+        raise EdgeSkinError(
+            f"--recipe must be fast, paper or a JSON file of recipe fields. "
+            f"Received {name}: {error}."
+        ) from error

@@ -1,0 +1,119 @@
+"""Putting a run's network, images and teachers together, and taking them through the loop."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from edgeskin.data.sample import TRAIN, VALIDATION
+from edgeskin.edge_runtime.progress import Progress
+from edgeskin.train.backend import keras, tf
+from edgeskin.train.devices import bfloat16_is_faster, choose_strategy, is_chief
+from edgeskin.train.feed import Feed, Inputs, augmented, cached, labels_of
+from edgeskin.train.fit import fit
+from edgeskin.train.frozen import FEATURES_FOLDER, frozen_features
+from edgeskin.train.history import draw_curves
+from edgeskin.train.journal import RunJournal
+from edgeskin.train.learner import Learner, Teacher
+from edgeskin.train.models import model_spec
+from edgeskin.train.network import build_network, copy_network, split_at_features
+from edgeskin.train.pretrained import load_pretrained
+from edgeskin.train.run import STATE, Member, Run, Summary
+from edgeskin.train.validation import Scores, forward, plain_batches, score_logits
+from edgeskin.train.weights import inherit_weights, load_network
+
+
+class Trainer:
+    def __init__(self, run: Run, members: dict[str, list[Member]], progress: Progress) -> None:
+        self._run, self._config, self._progress = run, run.config, progress
+        self._members = members
+        self._strategy = choose_strategy()
+        self.writes = is_chief(self._strategy)
+        self._spec = model_spec(self._config.model)
+        keras.utils.set_random_seed(self._config.seed)
+        self.network = build_network(self._spec, len(self._config.classes))
+        self._teachers = tuple(self._teacher(Run.open(path)) for path in self._config.teachers)
+
+    @property
+    def needs_initial_weights(self) -> bool:
+        """A saved state holds all of the weights, unless the backbone is frozen."""
+        return self._config.frozen or not (self._run.path / STATE).exists()
+
+    def initialise(self) -> None:
+        weights = self._config.weights
+        if weights == "imagenet":
+            load_pretrained(self.network, self._spec)
+        elif weights != "none" and Path(weights).is_dir():
+            inherit_weights(self.network, self._config.classes, Run.open(weights))
+        elif weights != "none":
+            load_pretrained(self.network, self._spec, Path(weights))
+
+    def fit(self, *, resumes: bool, tensorboard: bool) -> None:
+        config, run, strategy = self._config, self._run, self._strategy
+        fitted, inputs, validation_batches, set_up_s = self._task()
+        labels, truth = labels_of(self._members[TRAIN]), labels_of(self._members[VALIDATION])
+        replicas = strategy.num_replicas_in_sync
+        feed = Feed(inputs, labels, len(config.classes), config.recipe, config.seed, replicas)
+        # What is validated and saved is always the plain float32 network, on one device.
+        bfloat16 = bfloat16_is_faster(self._spec) and not config.frozen
+        with strategy.scope():
+            working = (
+                copy_network(fitted, bfloat16=bfloat16) if bfloat16 or replicas > 1 else fitted
+            )
+        logits_of = forward(fitted)
+
+        def validate() -> Scores:
+            if working is not fitted:
+                fitted.set_weights(working.get_weights())
+            return score_logits(logits_of(validation_batches()), truth)
+
+        learner = Learner(working, feed, config.recipe, strategy, self._teachers)
+        journal = RunJournal(
+            run, self.network, writes=self.writes, resumes=resumes, tensorboard=tensorboard
+        )
+        end = fit(learner, validate, config.budget, journal, self._progress)
+        if self.writes:
+            last = end.history[-1]
+            draw_curves(run.path, end.history, f"{config.model}, {config.recipe.name} recipe")
+            minutes = last.minutes + set_up_s / 60
+            run.finish(
+                Summary(last.epoch, minutes, last.images_seen, journal.best_balanced_accuracy)
+            )
+            shutil.rmtree(run.path / FEATURES_FOLDER, ignore_errors=True)
+
+    def _task(self) -> tuple[keras.Model, Inputs, Callable[[], Iterable[tf.Tensor]], float]:
+        """What to fit, its training and validation inputs, and the seconds spent on features."""
+        config = self._config
+        images = {
+            subset: cached(self._members[subset], config.image_size_px, self._progress)
+            for subset in (TRAIN, VALIDATION)
+        }
+        if not config.frozen:
+            specs = [self._spec, *(model_spec(Run.open(t).config.model) for t in config.teachers)]
+            inputs = augmented(
+                images[TRAIN], config.recipe, max(s.min_image_size_px for s in specs)
+            )
+            return self.network, inputs, lambda: plain_batches(images[VALIDATION]), 0.0
+        start = time.monotonic()
+        backbone, head = split_at_features(self.network)
+        keep_in = self._run.path if self.writes else None
+        features = frozen_features(backbone, images, keep_in, self._progress)
+        return (
+            head,
+            lambda indices, _share, _random: tf.constant(features[TRAIN][indices]),
+            lambda: [features[VALIDATION]],
+            time.monotonic() - start,
+        )
+
+    def _teacher(self, run: Run) -> Teacher:
+        with self._strategy.scope():
+            network = load_network(run, any_size=True)
+        columns = [run.config.classes.index(name) for name in self._config.classes]
+        smallest = model_spec(run.config.model).min_image_size_px
+
+        def logits(views: tf.Tensor) -> tf.Tensor:
+            if self._config.image_size_px < smallest:
+                views = tf.image.resize(views, (smallest, smallest))
+            return tf.gather(network(views, training=False), columns, axis=1)
+
+        return logits

@@ -1,0 +1,44 @@
+"""Scoring a Keras network on the validation images."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeskin.benchmarks import confusion as cm
+from edgeskin.data.cache import CachedImages
+from edgeskin.edge_runtime.runner import Floats
+from edgeskin.train.backend import keras, tf
+from edgeskin.train.network import normalise
+
+BATCH_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Scores:
+    loss: float  # cross-entropy, with the classes weighted equally
+    accuracy: float
+    balanced_accuracy: float
+
+    def merit(self, name: str) -> float:
+        """The named figure, signed so that more is better."""
+        return -self.loss if name == "loss" else float(getattr(self, name))
+
+
+def forward(network: keras.Model) -> Callable[[Iterable[tf.Tensor]], Floats]:
+    """A compiled function from batches to all of their outputs."""
+    call = tf.function(
+        network, input_signature=[tf.TensorSpec(network.input_shape)], autograph=False
+    )
+    return lambda batches: np.concatenate([tf.cast(call(batch), tf.float32) for batch in batches])
+
+
+def plain_batches(images: CachedImages) -> Iterable[tf.Tensor]:
+    return map(normalise, images.batches(BATCH_SIZE))
+
+
+def score_logits(logits: Floats, truth: cm.Labels) -> Scores:
+    matrix = cm.confusion(truth, logits.argmax(axis=1), logits.shape[1])
+    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(truth, logits).numpy()
+    loss = float(cm.equal_class_weights(truth) @ losses)
+    return Scores(loss, cm.accuracy(matrix), cm.balanced_accuracy(matrix))
