@@ -60,7 +60,7 @@ def accuracy(matrix: Floats) -> float:
 def equal_class_weights(truth: Labels) -> Floats:
     """A weight for each image, with a sum of 1, that makes every class count the same."""
     weights: Floats = 1 / np.bincount(truth)[truth]
-    return weights / weights.sum()
+    return ratio(weights, weights.sum())
 
 
 def resampled_weights(groups: Labels) -> Iterator[Labels]:

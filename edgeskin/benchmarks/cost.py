@@ -10,8 +10,11 @@ _CHANNEL_AXIS = {"CONV_2D": 0, "FULLY_CONNECTED": 0, "DEPTHWISE_CONV_2D": -1}
 
 def count_arithmetic(interpreter: Any) -> tuple[int, int]:
     """The parameters and the multiply-adds of the convolutions and dense layers."""
-    shapes = {t["index"]: t["shape"].tolist() for t in interpreter.get_tensor_details()}
-    weights, multiply_adds = set(), 0
+    shapes: dict[int, list[int]] = {
+        t["index"]: t["shape"].tolist() for t in interpreter.get_tensor_details()
+    }
+    weights: set[int] = set()
+    multiply_adds = 0
     for op in operations(interpreter):
         if op["op_name"] in _CHANNEL_AXIS:
             weights.update(index for index in op["inputs"][1:] if index >= 0)

@@ -131,7 +131,7 @@ def _print_timings(timings: list[Timing]) -> None:
             else "-"
         )
 
-    rows = {
+    rows: dict[str, list[object]] = {
         "threads": [timing.threads for timing in timings],
         "inference p50 / p90 / p99, ms": [percentiles(t.inference) for t in timings],
         "photo to answer, ms": [percentiles(t.photo_to_answer) for t in timings],

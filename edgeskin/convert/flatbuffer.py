@@ -50,7 +50,7 @@ def write_tflite(
     return writer.finish(outputs, metadata)
 
 
-class _Builder(flatbuffers.Builder):  # type: ignore[misc]
+class _Builder(flatbuffers.Builder):
     """Aligns weights as the schema asks, and stores equal vectors (the zero points) once."""
 
     __slots__ = ("_stored",)
@@ -132,9 +132,8 @@ class _Writer:
     def _int8_weights(self, op: Op) -> list[int]:
         assert self._int8 is not None
         scales = self._int8.weight_scales[op.name]
-        bias_scales = scales * np.float32(self._grids[op.inputs[0]].scale)
         kernel = _file_order(op, self._int8.whole_weights(op).astype(np.int8))
-        bias = np.round(op.bias.astype(float) / bias_scales).clip(-(2**31), 2**31 - 1)
+        bias, bias_scales = self._int8.whole_biases(op), self._int8.bias_scales(op)
         axis = 0 if op.kind == "conv" else 3
         return [
             self._constant(f"{op.name}.kernel", kernel, _scales(scales, axis=axis)),

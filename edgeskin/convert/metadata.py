@@ -26,13 +26,13 @@ Table = dict[int, Any]
 
 
 def describe_model(name: str, description: str, licence: str) -> bytes:
-    normalisation = {0: np.float32([PIXEL_ZERO]), 1: np.float32([1 / PIXEL_SCALE])}  # mean, std
+    normalisation = {0: _floats(PIXEL_ZERO), 1: _floats(1 / PIXEL_SCALE)}  # mean, std
     image = {
         0: "image",  # name
         1: "The centre square of an upright sRGB dermoscopy photo, as bytes from 0 to 255.",
         3: {0: _IMAGE, 1: {0: _RGB}},  # content
         4: [{0: _NORMALISATION, 1: normalisation}],  # process_units
-        5: {0: np.float32([255]), 1: np.float32([0])},  # stats: max, min
+        5: {0: _floats(255), 1: _floats(0)},  # stats: max, min
     }
     probabilities = _output(
         "probabilities",
@@ -75,8 +75,12 @@ def attach_files(model: bytes, card: ModelCard, seen: Seen) -> bytes:
     return content.getvalue()
 
 
+def _floats(value: float) -> np.ndarray:
+    return np.array([value], np.float32)
+
+
 def _output(name: str, description: str, files: list[Table]) -> Table:
-    stats = {0: np.float32([1]), 1: np.float32([0])}
+    stats = {0: _floats(1), 1: _floats(0)}
     return {0: name, 1: description, 3: {0: _FEATURES, 1: {}}, 5: stats, 6: files}
 
 

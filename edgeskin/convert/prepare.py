@@ -20,29 +20,6 @@ def prepare(network: keras.Model) -> Graph:
     return graph
 
 
-def without_hard_swish(graph: Graph) -> Graph:
-    """XNNPACK has no int8 hard-swish, so write it as an addition and a product.
-
-    With u = x / sqrt(6), hard_swish(x) = u * clamp(u + 3 / sqrt(6), 0, sqrt(6)). The convolution
-    before it gives u for nothing, so there is no factor of 1/6 to carry into later layers.
-    """
-    root = math.sqrt(6)
-    sources = {op.inputs[0] for op in graph if op.kind == "hard_swish"}
-    rewritten = []
-    for op in graph:
-        if op.name in sources:
-            # Below -3 the result is 0 whatever x is, so no int8 steps are spent there.
-            floor = (-3 / root, math.inf)
-            rewritten.append(replace(op, kernel=op.kernel / root, bias=op.bias / root, clamp=floor))
-        elif op.kind == "hard_swish":
-            shift = np.full((1, 1, 1, 1), 3 / root, np.float32)
-            gate = replace(op, kind="add", name=f"{op.name}.gate", constant=shift, clamp=(0, root))
-            rewritten += [gate, replace(op, kind="mul", inputs=(op.inputs[0], gate.name))]
-        else:
-            rewritten.append(op)
-    return rewritten
-
-
 def _fused(graph: Graph, fuse: Callable[[Op, Op], Op | None]) -> Graph:
     """Merge each operation with the one before it, where it is the only reader and `fuse` can."""
     readers = consumers(graph)

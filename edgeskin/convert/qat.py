@@ -30,7 +30,7 @@ RECIPE = Recipe(
     teacher_weight=1.0,
     max_epochs=2,
     max_minutes=5,
-    validations=3,
+    validations=2,
     monitor="loss",
     stages=((0, 1),),
     crop=(0.85, 1.0),
@@ -41,7 +41,7 @@ RECIPE = Recipe(
 )
 
 
-class _OpLayer(layers.Layer):  # type: ignore[misc]
+class _OpLayer(layers.Layer):
     """One operation of the graph, as a Keras layer that tfmot can wrap."""
 
     def __init__(self, op: Op, model: Quantized) -> None:
@@ -69,7 +69,7 @@ class _OpLayer(layers.Layer):  # type: ignore[misc]
         return replace(self._op, kernel=kernel, bias=bias)
 
 
-class _FixedGrids(_quantization.QuantizeConfig):  # type: ignore[misc, name-defined]
+class _FixedGrids(_quantization.QuantizeConfig):  # type: ignore[name-defined]
     """Rounds weights and outputs to exactly the grids that will be exported."""
 
     def get_weights_and_quantizers(self, layer: _OpLayer) -> list[Any]:

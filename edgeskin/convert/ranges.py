@@ -6,19 +6,20 @@ from typing import Self
 import numpy as np
 
 from edgeskin.convert.execute import apply, run
+from edgeskin.convert.gates import useful_range
 from edgeskin.convert.graph import IMAGE, MOVES_VALUES, Graph, Op, consumers
+from edgeskin.convert.sensitivity import gradients
 from edgeskin.data.links import components
 from edgeskin.edge_runtime.runner import Floats
 from edgeskin.train.backend import tf
 from edgeskin.train.network import PIXEL_SCALE
 
 _STEPS = 255
-_SAMPLE_SIZE = 1_000_000
-_BINS = 1024
-_CLIP_SHARES = np.geomspace(0.1, 1, 32)
+_CLIP_SHARES = np.geomspace(0.2, 1, 20)
+_MAX_CLIPPED_SHARE = 0.005
+# Other images reach further than these few, and most of all where each gives one value a channel.
+_MARGIN, _POOLED_MARGIN = 1.05, 1.2
 _SMALLEST_RANGE = 1e-6
-# Beyond this an int8 sigmoid is exactly 0 or at its top, so wider inputs would only waste steps.
-_SIGMOID_REACH = 6.25
 # XNNPACK refuses an operation whose scales are further apart than this, one way or the other.
 _MAX_SCALE_RATIO = 200.0
 
@@ -52,19 +53,8 @@ Grids = dict[str, Grid]
 
 
 def choose_grids(graph: Graph, images: tf.Tensor) -> Grids:
-    """For each tensor, the range with the least squared error on these images."""
-    readers = consumers(graph)
-    ranges = {}
-
-    def measure(op: Op, inputs: list[tf.Tensor]) -> tf.Tensor:
-        x = apply(op, inputs)
-        values, kinds = _sample(x), {reader.kind for reader in readers[op.name]}
-        if "sigmoid" in kinds:
-            values = values.clip(-_SIGMOID_REACH, _SIGMOID_REACH if len(kinds) == 1 else None)
-        ranges[op.name] = least_error_range(values)
-        return x
-
-    run(graph, images, measure)
+    """For each tensor, the range that moves the logits least on these images."""
+    ranges = _least_error_ranges(graph, images)
     index = {op.name: position for position, op in enumerate(graph)}
     ties = [
         (index[op.name], index[name])
@@ -86,27 +76,66 @@ def choose_grids(graph: Graph, images: tf.Tensor) -> Grids:
     return _within_xnnpack_limits(graph, grids)
 
 
-def least_error_range(values: Floats) -> tuple[float, float]:
-    """Clipping rare large values costs less than the coarser steps that would reach them."""
-    low, high = min(float(values.min()), 0.0), max(float(values.max()), 0.0)
-    if high - low < _SMALLEST_RANGE:
-        return low, high
-    counts, edges = np.histogram(values, _BINS, (low, high))
-    centres = (edges[:-1] + edges[1:]) / 2
-    lows, highs = low * _CLIP_SHARES, high * _CLIP_SHARES
-    below = np.maximum(lows[:, None] - centres, 0) ** 2 @ counts
-    above = np.maximum(centres - highs[:, None], 0) ** 2 @ counts
-    rounding = ((highs - lows[:, None]) / _STEPS) ** 2 / 12 * np.count_nonzero(values)
-    best = np.unravel_index((below[:, None] + above + rounding).argmin(), rounding.shape)
-    return float(lows[best[0]]), float(highs[best[1]])
+def _least_error_ranges(graph: Graph, images: tf.Tensor) -> dict[str, tuple[float, float]]:
+    """Clipping rare large values may cost less than the coarser steps that would reach them."""
+    readers = consumers(graph)
+    ends = {}
+
+    def measure(op: Op, inputs: list[tf.Tensor]) -> tf.Tensor:
+        x = apply(op, inputs)
+        extremes = [reduce(reduce(x, (0, 1)), 0) for reduce in (tf.reduce_min, tf.reduce_max)]
+        useful = np.clip(extremes, *useful_range(op.name, readers))
+        ends[op.name] = np.array([min(useful.min(), 0.0), max(useful.max(), 0.0)])
+        return x
+
+    run(graph, images, measure)
+    # An end that a clamp or a shut gate sets is exact, and is neither clipped nor widened.
+    free = {
+        op.name: np.isinf(op.clamp)
+        & [np.isinf(end).all() for end in useful_range(op.name, readers)]
+        for op in graph
+    }
+    clipping = {op.name: np.zeros((2, len(_CLIP_SHARES))) for op in graph}
+    rounding = dict.fromkeys(clipping, 0.0)
+    for op, output, gradient, _ in gradients(graph, images):
+        x, slopes = (np.asarray(values).reshape(len(output), -1) for values in (output, gradient))
+        counted = slopes * (x != 0) if op.clamp[0] == 0 else slopes  # Zero is always exact.
+        rounding[op.name] += float(np.vdot(counted, counted))
+        for side in np.flatnonzero(free[op.name] & (ends[op.name] != 0)):
+            clipping[op.name][side] += _clipping_errors(x, slopes, float(ends[op.name][side]))
+    ranges = {}
+    for op in graph:
+        lows, highs = (
+            end * np.where(is_free, _CLIP_SHARES, 1)
+            for end, is_free in zip(ends[op.name], free[op.name], strict=True)
+        )
+        errors = rounding[op.name] * ((highs - lows[:, None]) / _STEPS) ** 2 / 12
+        errors += np.add.outer(*clipping[op.name])
+        low, high = np.unravel_index(errors.argmin(), errors.shape)
+        margins = np.where(free[op.name], _POOLED_MARGIN if op.shape[0] == 1 else _MARGIN, 1)
+        ranges[op.name] = lows[low] * margins[0], highs[high] * margins[1]
+    return ranges
 
 
-def _sample(x: tf.Tensor) -> Floats:
-    """Whole pixels at even intervals, so that every channel and image is in it."""
-    rows = np.asarray(x).reshape(-1, x.shape[-1])
-    every = rows.size // _SAMPLE_SIZE | 1
-    sample: Floats = rows[::every].ravel()
-    return sample
+def _clipping_errors(x: Floats, slopes: Floats, end: float) -> Floats:
+    """For clipping at each share of `end`: the squared first-order change of the logits.
+
+    It is summed within an image before it is squared, since clipping errors all have one sign.
+    """
+    nearest = end * _CLIP_SHARES[0]
+    places = np.flatnonzero(x > nearest if end > 0 else x < nearest)
+    shares, slopes = x.ravel()[places] / end, slopes.ravel()[places]
+    steps = np.log(shares / _CLIP_SHARES[0]) / np.log(_CLIP_SHARES[1] / _CLIP_SHARES[0])
+    count = len(_CLIP_SHARES)
+    bins = places // x.shape[1] * count + steps.astype(int).clip(0, count - 1)
+    clipped, total, moment = (
+        np.bincount(bins, values, len(x) * count).reshape(-1, count)[:, ::-1].cumsum(1)[:, ::-1]
+        for values in (None, slopes, slopes * shares)
+    )
+    errors: Floats = ((end * (moment - total * _CLIP_SHARES)) ** 2).sum(axis=0)
+    # A gradient is blind behind a saturated gate, and holds only for small changes anyway.
+    errors[:-1][clipped.mean(axis=0)[:-1] > _MAX_CLIPPED_SHARE * x.shape[1]] = np.inf
+    return np.maximum.accumulate(errors[::-1])[::-1]  # Clipping more never helps but by chance.
 
 
 def _within_xnnpack_limits(graph: Graph, grids: Grids) -> Grids:

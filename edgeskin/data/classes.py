@@ -61,6 +61,10 @@ def class_name(raw: str) -> str:
     return _CODES.get(_words(name), name)
 
 
+def is_known_class(name: str) -> bool:
+    return name in (*_NAMES, *_MALIGNANT, "benign")
+
+
 def display_name(name: str) -> str:
     return _NAMES[name][0] if name in _NAMES else name
 

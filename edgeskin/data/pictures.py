@@ -1,30 +1,31 @@
 """Reading a sample's picture, wherever it is kept, through the one image loader."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 
 from edgeskin.data.arrays import open_array
 from edgeskin.data.sample import Source
 from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.photo import Photo
+from edgeskin.edge_runtime.photo import Pixels
 
 _DIGEST_BYTES = 16
 
 
-def photo_of(source: Source) -> Photo:
+def photo_of(source: Source) -> Path | Pixels:
     if source.key:
         return np.ascontiguousarray(open_array(source.path, source.key)[source.index])
     return source.path
 
 
-def digest_of(photo: Photo) -> str:
+def digest_of(photo: Path | Pixels) -> str:
     """Names a picture by its content: the start of the SHA-256 of its file, or of its pixels."""
     if isinstance(photo, np.ndarray):
         digest = hashlib.sha256(photo.data)
     else:
         try:
-            with open(str(photo), "rb") as file:
+            with photo.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256")
         except OSError as error:
             raise EdgeSkinError(

@@ -77,7 +77,8 @@ class Table:
                 f"{place} has {len(cells)} values for {len(self.columns)} columns. "
                 f"Put quotes around a value that holds {self.separator!r}."
             )
-        if any("\n" in cell and cell.count(self.separator) >= len(self.columns) for cell in cells):
+        continued = (line for cell in cells for line in cell.split("\n")[1:])
+        if any(line.count(self.separator) >= len(self.columns) - 1 for line in continued):
             raise EdgeSkinError(f"{place}: one value spans whole rows. Close the quote above it.")
         return Row(place, dict(zip(self.columns, cells, strict=False)))
 
@@ -95,8 +96,9 @@ def read_header(path: Path, image_column: str = "") -> Table | None:
     ]
 
     def rank(table: Table) -> tuple[bool, int, int]:
-        width = sum(map(bool, table.columns))
-        names_images = width > 1 and not wanted.isdisjoint(table.columns)
+        # The first row that names an image column, or else the first of the widest rows.
+        width = max((place for place, name in enumerate(table.columns, 1) if name), default=0)
+        names_images = sum(map(bool, table.columns)) > 1 and not wanted.isdisjoint(table.columns)
         return names_images, -table.header_row if names_images else width, width
 
     best = max(candidates, key=rank, default=None)

@@ -20,7 +20,8 @@ def member_weights(balanced_accuracies: Sequence[float], class_count: int) -> Fl
     """
     right = np.clip(balanced_accuracies, 0.01, 0.99)
     odds: Floats = np.maximum(np.log((class_count - 1) * right / (1 - right)), 1e-3)
-    return odds / odds.sum()
+    odds /= odds.sum()
+    return odds
 
 
 def combine(rule: str, probabilities: Floats, weights: Floats) -> Floats:

@@ -115,7 +115,7 @@ def _identify(file: IO[bytes], name: str) -> Image.Image:
         require_extra("heic", f"{name} is HEIC, which")
         import pillow_heif
 
-        return pillow_heif.HeifImageFile(file)
+        return pillow_heif.HeifImageFile(file)  # type: ignore[no-untyped-call]
     try:
         return Image.open(file, formats=_FORMATS)
     except UnidentifiedImageError as error:

@@ -101,6 +101,7 @@ def fit(
 
 
 def learning_rate(recipe: Recipe, share: float, plateaus: int) -> float:
+    assert recipe.learning_rate is not None  # The plan fills it in.
     if recipe.schedule == "plateau":
         return recipe.learning_rate * _PLATEAU_FACTOR**plateaus
     warm = min(0.1 + share / _WARM_UP_SHARE, 1)

@@ -49,7 +49,7 @@ class Learner:
         with strategy.scope():
             # Keras would compile the update with XLA, which is several times slower on a CPU.
             self._optimizer = getattr(keras.optimizers, OPTIMIZERS[recipe.optimizer])(
-                recipe.learning_rate,
+                learning_rate=0.0,  # Each step sets it.
                 jit_compile=False,
                 **({} if decay is None else {"weight_decay": decay}),
             )

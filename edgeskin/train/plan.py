@@ -3,7 +3,7 @@
 import functools
 import operator
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from edgeskin.data.classes import malignant_classes
@@ -14,7 +14,7 @@ from edgeskin.data.split import SplitOptions, describe, split_dataset
 from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.photo import smallest_side_px
 from edgeskin.edge_runtime.progress import Progress
-from edgeskin.train.models import DEFAULT_MODEL, ModelSpec, model_spec
+from edgeskin.train.models import DEFAULT_MODEL, LEARNING_RATE, ModelSpec, model_spec
 from edgeskin.train.recipes import Budget, Recipe
 from edgeskin.train.run import Member, Run, RunConfig, members_of
 
@@ -77,6 +77,7 @@ def plan_run(data: Path, options: TrainOptions, progress: Progress) -> Plan:
     else:
         trained |= Seen.of_groups(dataset, split[TRAIN])
         tuned |= Seen.of_groups(dataset, split[VALIDATION])
+    usual_rate = LEARNING_RATE if options.frozen or weights == "none" else spec.fine_tuning_rate
     config = RunConfig(
         model=spec.name,
         classes=classes,
@@ -86,7 +87,7 @@ def plan_run(data: Path, options: TrainOptions, progress: Progress) -> Plan:
         teachers=[str(teacher.path.absolute()) for teacher in teachers],
         frozen=options.frozen,
         seed=options.seed,
-        recipe=options.recipe,
+        recipe=replace(options.recipe, learning_rate=options.recipe.learning_rate or usual_rate),
         budget=options.budget.or_that_of(options.recipe),
         split=options.split,
         data=str(data.absolute()),

@@ -50,7 +50,7 @@ def port_timm(backbone: keras.Model, spec: ModelSpec, path: Path) -> None:
     of the turned image, with no padding operations to run. A lesion has no right way up.
     """
     timm_name = getattr(architecture(spec), "timm_name", lambda name: name)
-    step = -1 if spec.pretrained and spec.pretrained.pads_symmetrically else 1
+    step = -1 if spec.pretrained and spec.pretrained.turned else 1
     try:
         stored = load_file(path)
         for layer in filter(lambda layer: layer.weights, backbone.layers):

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ OPTIMIZERS = {
 # An image is drawn in proportion to its class's size to the first power, and its loss is weighted
 # by that size to the second.
 CLASS_WEIGHTINGS = {"resample": (-0.7, 0.0), "inverse": (0.0, -1.0), "none": (0.0, 0.0)}
-_CHOICES = {
+_CHOICES: dict[str, Collection[str]] = {
     "optimizer": OPTIMIZERS,
     "class_weighting": CLASS_WEIGHTINGS,
     "schedule": ("cosine", "plateau"),
@@ -33,7 +34,7 @@ class Recipe:
 
     name: str = "fast"
     optimizer: str = "adamw"
-    learning_rate: float = 1.5e-3
+    learning_rate: float | None = None  # None: one that suits the model and its starting weights
     weight_decay: float = 0.05
     batch_size: int = 32
     class_weighting: str = "resample"
@@ -62,7 +63,7 @@ class Recipe:
                     f"The {field.replace('_', ' ')} must be one of {', '.join(choices)}. "
                     f"Received '{getattr(self, field)}'."
                 )
-        if not 0 < self.learning_rate < math.inf:
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise EdgeSkinError(
                 f"The learning rate must be above 0. Received {self.learning_rate}."
             )

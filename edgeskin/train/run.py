@@ -9,8 +9,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from safetensors import SafetensorError
-
 from edgeskin.data.dataset import Dataset
 from edgeskin.data.sample import Source
 from edgeskin.data.seen import Seen
@@ -156,6 +154,8 @@ def members_of(split: Split, classes: list[str]) -> dict[str, list[Member]]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    from safetensors import SafetensorError  # Late, so that a missing extra is named first.
+
     try:
         yield
     except (OSError, ValueError, KeyError, TypeError, AttributeError, SafetensorError) as error:

@@ -39,8 +39,6 @@ def read_layout(path: Path, options: TableOptions = NO_OPTIONS) -> tuple[str, Li
             return name, listing
     if not folder.photos:
         raise EdgeSkinError(f"{path} holds no images. Name the dataset's folder, unpacked.")
-    if folder.tables:
-        raise clinic_table.unclear(folder.tables[0], "image")
     if sheets := folder.with_suffix(".xlsx", ".xls", ".ods"):
         raise EdgeSkinError(f'{sheets[0]} is a workbook. Save its labels as "CSV UTF-8".')
     raise EdgeSkinError(

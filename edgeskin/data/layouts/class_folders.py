@@ -3,10 +3,16 @@
 import os
 from pathlib import Path
 
-from edgeskin.data.classes import class_name
+from edgeskin.data.classes import class_name, is_known_class
 from edgeskin.data.folder import Folder
 from edgeskin.data.sample import Listing, Sample, Source, subset_named
 from edgeskin.edge_runtime.errors import EdgeSkinError
+
+
+def are_diagnoses(folder: Folder) -> bool:
+    """Whether the pictures' folders are plainly classes, and not such as `2023` and `2024`."""
+    names = {class_name(photo.parent.name) for photo in folder.photos}
+    return len(names) > 1 and any(map(is_known_class, names))
 
 
 def read(folder: Folder) -> Listing | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from edgeskin.data.folder import Entry, Folder
+from edgeskin.data.layouts import class_folders
 from edgeskin.data.sample import Listing, TableOptions, subset_in, subset_named
 from edgeskin.data.table import IMAGE_COLUMNS, Table, column_name
 from edgeskin.edge_runtime.errors import EdgeSkinError
@@ -14,13 +15,13 @@ _ID_WORDS = frozenset({"id", "no", "nr", "number", "code", "name"})
 
 def read(folder: Folder) -> Listing | None:
     options = folder.options
-    if options == TableOptions():
-        tables = [table for table in folder.tables if set(IMAGE_COLUMNS) & set(table.columns)]
-    else:
-        tables = folder.tables
     labels = {column_name(options.label_column)} if options.label_column else set(_LABEL_COLUMNS)
-    tables = [table for table in tables if labels & set(table.columns)] or tables
-    if not tables:
+    labelled = [table for table in folder.tables if labels & set(table.columns)]
+    labelled = [table for table in labelled if set(IMAGE_COLUMNS) & set(table.columns)] or labelled
+    if not labelled and options == TableOptions() and class_folders.are_diagnoses(folder):
+        return None
+    tables = labelled or folder.tables
+    if not tables or not folder.photos:
         return None
     subsets = [subset_in(table.path.name) for table in tables] if len(tables) > 1 else [""]
     if len(tables) > 1 and (not all(subsets) or len(set(subsets)) < len(subsets)):
@@ -35,7 +36,7 @@ def read(folder: Folder) -> Listing | None:
     )
 
 
-def unclear(table: Table, role: str) -> EdgeSkinError:
+def _unclear(table: Table, role: str) -> EdgeSkinError:
     return EdgeSkinError(
         f"{table.path}: cannot tell which column holds the {role}. Name it with --{role}-column, "
         f"one of: {', '.join(filter(None, table.columns))}."
@@ -71,7 +72,7 @@ def _entries(table: Table, options: TableOptions, subset: str) -> Iterator[Entry
 def _column(table: Table, role: str, chosen: str, usual: list[str]) -> str:
     found = [name for name in ([column_name(chosen)] if chosen else usual) if table.has(name)]
     if len(found) != 1:
-        raise unclear(table, role)
+        raise _unclear(table, role)
     return found[0]
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from edgeskin.edge_runtime.errors import EdgeSkinError
 
 Rgb = tuple[float, float, float]
+LEARNING_RATE = 1.5e-3  # for weights that start at random
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Pretrained:
     timm_name: str | None  # None: Keras's own download
     mean: Rgb = (0.485, 0.456, 0.406)
     std: Rgb = (0.229, 0.224, 0.225)
-    pads_symmetrically: bool = False  # trained with PyTorch's padding at stride 2
+    turned: bool = False  # Turn the kernels round, in place of PyTorch's padding at stride 2.
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class ModelSpec:
     head_units: tuple[int, ...] = (1024, 512)
     head_batch_norm: bool = True
     min_image_size_px: int = 32
+    fine_tuning_rate: float = LEARNING_RATE
     bfloat16_helps: bool = False  # measured, on a CPU that has the instructions
 
 
@@ -41,15 +43,17 @@ MODELS = {
             "mobilenetv4",
             "MobileNetV4-Conv-Small",
             1.29,
-            Pretrained("mobilenetv4_conv_small.e2400_r224_in1k", pads_symmetrically=True),
+            Pretrained("mobilenetv4_conv_small.e2400_r224_in1k", turned=True),
             head_units=(),
+            # Its weights are a quarter of the usual size, so each of Adam's steps goes further.
+            fine_tuning_rate=3e-4,
             bfloat16_helps=True,
         ),
         ModelSpec(
             "mobilenetv3",
             "MobileNetV3-Large",
             4.51,
-            Pretrained("mobilenetv3_large_100.ra_in1k", pads_symmetrically=True),
+            Pretrained("mobilenetv3_large_100.ra_in1k", turned=True),
         ),
         ModelSpec(
             "efficientnetv2b0",
@@ -57,6 +61,7 @@ MODELS = {
             7.50,
             Pretrained("tf_efficientnetv2_b0.in1k"),
             head_units=(1024, 256),
+            fine_tuning_rate=1e-3,
             head_batch_norm=False,
         ),
         ModelSpec(
@@ -76,6 +81,16 @@ MODELS = {
             head_batch_norm=False,
             bfloat16_helps=True,
         ),
+        ModelSpec("cancernet", "CancerNet (a reconstruction)", 0.09, None, head_units=(256,)),
+        ModelSpec(
+            "mobilenetv2",
+            "MobileNetV2",
+            2.27,
+            Pretrained("mobilenetv2_100.ra_in1k", turned=True),
+            head_units=(),
+        ),
+        ModelSpec("resnet50", "ResNet-50", 23.58, Pretrained("resnet50.a1_in1k"), head_units=()),
+        ModelSpec("densenet169", "DenseNet-169", 12.65, Pretrained(None), head_units=()),
     )
 }
 

@@ -7,8 +7,8 @@ from edgeskin.train.backend import layers, tf
 
 
 def activate(x: tf.Tensor, activation: str | None, name: str) -> tf.Tensor:
-    if activation == "relu":
-        return layers.ReLU(name=f"{name}.relu")(x)
+    if activation in ("relu", "relu6"):
+        return layers.ReLU(6.0 if activation == "relu6" else None, name=f"{name}.relu")(x)
     if activation in ("hard_sigmoid", "hard_swish"):
         gate = layers.Rescaling(1 / 6, offset=0.5, name=f"{name}.shift")(x)
         gate = layers.ReLU(max_value=1.0, name=f"{name}.gate")(gate)

@@ -1,0 +1,83 @@
+import itertools
+
+import pytest
+
+from edgeskin.benchmarks.bench import BenchOptions, bench
+from edgeskin.benchmarks.device import PiState, describe_device, pi_state, throttle_warning
+from edgeskin.benchmarks.timing import MLPERF_MOBILE, Rule, measure_latency
+from edgeskin.train.backend import keras, layers, tf
+
+BRIEF = Rule(5, 0.01, 1)
+
+
+@pytest.mark.parametrize(("seconds", "queries"), [(1 / 64, 3840), (1 / 16, 1024), (0.5, 240)])
+def test_the_mlperf_rule_needs_both_minimums_within_its_cap(seconds, queries):
+    now, costs = [0.0], itertools.chain([9.0], itertools.repeat(seconds))
+
+    def call():
+        now[0] += next(costs)
+
+    latency = measure_latency(call, MLPERF_MOBILE, lambda: now[0])
+    assert (latency.queries, latency.p99_ms) == (queries, 1000 * seconds)
+
+
+def test_our_models_and_their_ensemble(model, float_model, dataset):
+    options = BenchOptions(data=dataset, threads=1, rule=BRIEF, ensembles=("majority",))
+    int8, float32, ensemble = bench([model, float_model], options)
+    assert min(r.accuracy.balanced_accuracy.value for r in (int8, float32, ensemble)) > 0.85
+    assert (int8.xnnpack.partitions, int8.precision, ensemble.timings) == (1, "int8", [])
+    assert int8.size_mb == model.stat().st_size / 1e6
+    (timing,) = int8.timings
+    assert 0 < timing.inference.p50_ms <= timing.inference.p90_ms <= timing.inference.p99_ms
+    # This process holds TensorFlow, and is several times as large.
+    assert 0 < timing.model_rss_mb < timing.peak_rss_mb < 150
+
+
+def test_someone_elses_model(tmp_path, dataset):
+    network = keras.Sequential(
+        [
+            layers.Conv2D(4, 3, input_shape=(10, 10, 3)),
+            layers.DepthwiseConv2D(3),
+            layers.Flatten(),
+            layers.Dense(2),
+        ]
+    )
+    network.set_weights([w + n + 1 for n, w in enumerate(network.get_weights())])
+    (tmp_path / "m.tflite").write_bytes(tf.lite.TFLiteConverter.from_keras_model(network).convert())
+    (result,) = bench([tmp_path / "m.tflite"], BenchOptions(data=dataset, threads=2, rule=BRIEF))
+    assert result.parameters == network.count_params()
+    assert result.multiply_adds == 8 * 8 * 4 * 27 + 6 * 6 * 4 * 9 + 144 * 2
+    assert (result.timings[0].threads, result.accuracy) == (2, None)
+    assert result.timings[0].photo_to_answer.queries >= 5
+    assert "Not scored" in result.warnings[0]
+
+
+def test_a_raspberry_pi_is_described(tmp_path):
+    files = {
+        "proc/device-tree/model": "Raspberry Pi 5 Model B Rev 1.0\0",
+        "proc/cpuinfo": "Features\t: fp asimd asimddp\nCPU part\t: 0xd0b\n",
+        "sys/class/thermal/thermal_zone0/temp": "81500\n",
+        "sys/devices/system/cpu/cpu0/cpufreq/scaling_governor": "ondemand\n",
+        "sys/devices/platform/soc/soc:firmware/get_throttled": "50005\n",
+    }
+    assert pi_state(tmp_path) is None
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    device = describe_device(tmp_path)
+    assert (device.board, device.cpu) == ("Raspberry Pi 5 Model B Rev 1.0", "Cortex-A76")
+    assert device.int8_instructions == ["asimd", "asimddp"]
+    assert pi_state(tmp_path) == PiState(81.5, "ondemand", 0x50005)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "told"),
+    [
+        (0, 0x5, "throttled during this run (under-voltage, throttled)"),
+        (0, 0x80000, "throttled during this run (soft temperature limit)"),
+        (0x20000, 0x20000, "throttled before or during this run (frequency capped)"),
+    ],
+)
+def test_throttling_is_warned_of(before, after, told):
+    assert told in throttle_warning(PiState(50, "", before), PiState(80, "", after))
+    assert throttle_warning(PiState(50, "", 0), PiState(60, "", 0)) is None

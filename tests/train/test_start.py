@@ -1,0 +1,236 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from safetensors.numpy import load_file
+
+from edgeskin import EdgeSkinError
+from edgeskin.convert.start import ConvertOptions, convert
+from edgeskin.data.split import SplitOptions
+from edgeskin.train.backend import tf
+from edgeskin.train.plan import TrainOptions
+from edgeskin.train.recipes import OPTIMIZERS, Budget, Recipe, choose_recipe
+from edgeskin.train.run import Run
+from edgeskin.train.start import resume, train
+from edgeskin.train.weights import load_network, read_notes, save_weights
+
+TINY = TrainOptions("fcds-cnn", image_size_px=32, budget=Budget(epochs=4))
+# Trains as TINY does, after running the statements given to it.
+CHILD = """
+import os, sys
+from edgeskin.train import feed, fit, journal, learner
+from edgeskin.train.plan import TrainOptions
+from edgeskin.train.recipes import Budget
+from edgeskin.train.start import train
+
+def after(owner, name, action):
+    original = getattr(owner, name)
+    def wrapper(*arguments):
+        result = original(*arguments)
+        action(result, *arguments)
+        return result
+    setattr(owner, name, wrapper)
+
+exec(sys.argv[3])
+train(sys.argv[1], sys.argv[2], TrainOptions("fcds-cnn", image_size_px=32, budget=Budget(epochs=4)))
+"""
+
+
+def weights_of(run):
+    return load_file(run.path / "weights.safetensors")
+
+
+def history_of(run):
+    return np.genfromtxt(run.path / "history.csv", delimiter=",", names=True, ndmin=1)
+
+
+def same(first, second):
+    return all(np.array_equal(first[name], second[name]) for name in first)
+
+
+@pytest.fixture(scope="module")
+def tiny(dataset, tmp_path_factory):
+    return train(dataset, tmp_path_factory.mktemp("tiny"), replace(TINY, tensorboard=True))
+
+
+def test_a_run_folder_is_whole(tiny):
+    assert Run.open(tiny.path) == tiny
+    assert list(history_of(tiny)["epoch"]) == [1, 2, 3, 4]
+    best = history_of(tiny)["validation_balanced_accuracy"].max()
+    assert tiny.summary().validation_balanced_accuracy == pytest.approx(best)
+    assert Image.open(tiny.path / "curves.png").width > 800
+    events = [
+        e
+        for f in tiny.path.glob("tensorboard/*")
+        for e in tf.compat.v1.train.summary_iterator(str(f))
+    ]
+    assert sum(value.tag == "validation_loss" for e in events for value in e.summary.value) == 4
+
+
+def test_a_seed_repeats_a_run_and_leaves_the_split_alone(dataset, tiny, tmp_path):
+    again, other = (
+        train(dataset, tmp_path / str(seed), replace(TINY, seed=seed)) for seed in (0, 1)
+    )
+    assert same(weights_of(tiny), weights_of(again))
+    assert not same(weights_of(tiny), weights_of(other))
+    assert other.members == tiny.members
+
+
+MID_EPOCH = """
+fit.SAVE_EVERY_S = 0
+after(learner.Learner, "step", lambda _, self, step, *rest: step == 15 and os.kill(os.getpid(), 9))
+"""
+MID_SAVE = """
+import pathlib
+saves = []
+def cut(_, path, content):
+    saves.extend([path] * ("state" in path.name))
+    if len(saves) == 3:
+        os.truncate(path, len(content) // 2)
+        os.kill(os.getpid(), 9)
+after(pathlib.Path, "write_bytes", cut)
+"""
+
+
+@pytest.mark.parametrize(
+    ("kill", "saved_step"), [(MID_EPOCH, 15), (MID_SAVE, 12)], ids=["epoch", "save"]
+)
+def test_a_killed_run_resumes_where_it_was(dataset, tiny, tmp_path, kill, saved_step, notes):
+    assert subprocess.run([sys.executable, "-c", CHILD, dataset, tmp_path, kill]).returncode == -9
+    assert json.loads(read_notes(tmp_path / "state.safetensors")["position"])["step"] == saved_step
+    before = history_of(Run.open(tmp_path))
+    resumed = resume(tmp_path, progress=notes)
+    assert notes.text.startswith("Epoch 3.0")
+    after, whole = history_of(resumed), history_of(tiny)
+    assert np.array_equal(after[:2], before)
+    for column in ("epoch", "images_seen", "learning_rate"):
+        assert np.array_equal(after[column], whole[column])
+    assert after["loss"] == pytest.approx(whole["loss"], abs=0.1)  # Only the dropout differs.
+    assert {p.name for p in tmp_path.iterdir()} == {p.name for p in tiny.path.iterdir()} - {
+        "tensorboard"
+    }
+
+
+def test_resuming_never_replaces_better_weights(tiny, tmp_path):
+    run = Run.open(shutil.copytree(tiny.path, tmp_path / "run"))
+    (run.path / "summary.json").unlink()
+    unbeatable = {"score": "1.5", "balanced_accuracy": "1.5"}
+    save_weights(load_network(run), run.path / "weights.safetensors", unbeatable)
+    before = (run.path / "weights.safetensors").read_bytes()
+    assert resume(run.path).summary().epochs == 4
+    assert (run.path / "weights.safetensors").read_bytes() == before
+
+
+WORKER = """
+import hashlib, json
+after(feed.Feed, "indices", lambda indices, *_: print(json.dumps(indices.tolist())))
+def show(_, self, learner, position):
+    local = [v.values[0].numpy().tobytes() for v in learner.network.trainable_variables]
+    print(json.dumps(hashlib.sha256(b"".join(local)).hexdigest()))
+after(journal.RunJournal, "save", show)
+"""
+
+
+def test_two_workers_see_different_images_and_end_with_equal_weights(dataset, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        cluster = {"worker": [f"127.0.0.1:{s.getsockname()[1]}" for s in (a, b)]}
+    workers = [
+        subprocess.Popen(
+            [sys.executable, "-c", CHILD, dataset, tmp_path, WORKER],
+            env={
+                **os.environ,
+                "TF_CONFIG": json.dumps(
+                    {"cluster": cluster, "task": {"type": "worker", "index": i}}
+                ),
+            },
+            stdout=subprocess.PIPE,
+        )
+        for i in range(2)
+    ]
+    try:
+        outputs = [
+            list(map(json.loads, w.communicate(timeout=200)[0].splitlines())) for w in workers
+        ]
+    finally:
+        for worker in workers:
+            worker.kill()
+    assert [worker.returncode for worker in workers] == [0, 0]
+    batches = [[line for line in output if isinstance(line, list)] for output in outputs]
+    states = [[line for line in output if isinstance(line, str)] for output in outputs]
+    assert len(batches[0]) == len(batches[1]) == 12
+    assert all(len(set(first) & set(second)) <= 2 for first, second in zip(*batches, strict=True))
+    assert states[0] == states[1]
+    assert len(set(states[0])) == 4
+    assert Run.open(tmp_path).summary().images_seen == 12 * 64
+
+
+def test_a_loss_that_is_not_finite_stops_with_the_cause(dataset, tmp_path):
+    with pytest.raises(EdgeSkinError, match=r"loss became (nan|inf).*lower --learning-rate"):
+        train(dataset, tmp_path, replace(TINY, recipe=Recipe(learning_rate=1e30)))
+
+
+@pytest.mark.parametrize("optimizer", [name for name in OPTIMIZERS if name != "adamw"])
+def test_each_optimizer_learns_by_the_papers_recipe(dataset, tmp_path, optimizer):
+    run = train(
+        dataset, tmp_path, replace(TINY, recipe=choose_recipe("paper", optimizer=optimizer))
+    )
+    assert history_of(run)["loss"][-1] < history_of(run)["loss"][0] - 0.01
+
+
+def test_a_frozen_parent_is_tuned_to_other_classes_without_leaking(dataset, run, tmp_path):
+    data = shutil.copytree(dataset, tmp_path / "data")
+    rows = (
+        (data / "labels.csv").read_text().replace(",bcc,", ",other,").replace(",vasc,", ",other,")
+    )
+    (data / "labels.csv").write_text(rows)
+    options = TrainOptions(
+        weights=str(run.path),
+        frozen=True,
+        image_size_px=64,
+        budget=Budget(8),
+        split=SplitOptions(test_size=0.3),
+    )
+    child = train(data, tmp_path / "child", options)
+    assert (child.config.model, child.config.classes) == ("fcds-cnn", ["mel", "nv", "other"])
+    assert child.summary().validation_balanced_accuracy > 0.85
+    before, after = weights_of(run), weights_of(child)
+    assert {
+        name.split(".")[0].split("/")[0]
+        for name in before
+        if not np.array_equal(before[name], after[name])
+    } == {"head0", "head1", "logits"}
+    parents_test = {member.digest for member in run.members["test"]}
+    assert set() < {member.digest for member in child.members["test"]} <= parents_test
+    assert child.seen()[0].digests >= run.seen()[0].digests
+
+
+def test_a_student_follows_its_teacher_and_not_the_labels(dataset, run, tmp_path):
+    teacher = Run.open(shutil.copytree(run.path, tmp_path / "teacher"))
+    config = json.loads((teacher.path / "run.json").read_text())
+    config["classes"] = ["mel", "bcc", "vasc", "nv"]  # Now it has every class wrong.
+    (teacher.path / "run.json").write_text(json.dumps(config))
+    recipe = Recipe(teacher_weight=1, stages=())
+    options = replace(
+        TINY, teachers=(teacher.path,), recipe=recipe, image_size_px=64, budget=Budget(8)
+    )
+    assert (
+        history_of(train(dataset, tmp_path / "student", options))["validation_accuracy"][-1] < 0.15
+    )
+
+
+@pytest.mark.slow
+def test_pretrained_fine_tuning_learns_real_lesions(real_data, tmp_path):
+    """Batch norm that is mishandled while fine-tuning leaves this at chance, which is 0.14."""
+    options = TrainOptions(
+        image_size_px=128, budget=Budget(8), split=SplitOptions(max_per_class=400)
+    )
+    card = convert(train(real_data / "ham10000", tmp_path, options), ConvertOptions("int8")).card
+    assert card.verification["balanced_accuracy"] > 0.45
+    assert card.verification["agreement"] >= 0.95
