@@ -45,5 +45,6 @@ def test_predict_and_bench_agree_with_this_machine(arm, model, tmp_path):
     device = result["device"]
     assert (device["machine"], device["runtime"].split()[0]) == expected[architecture]
     assert (device["cpu"], result["pi"] is None) == ("Cortex-A72", False)
-    assert result["xnnpack"]["partitions"] == 1
+    # The 32-bit wheel of tflite-runtime delegates nothing, and bench must say so.
+    assert result["xnnpack"]["partitions"] == (1 if architecture == "arm64" else 0)
     assert result["timings"][0]["photo_to_answer"]["queries"] >= 3

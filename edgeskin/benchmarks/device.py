@@ -21,7 +21,7 @@ ROOT = Path("/")
 
 @dataclass(frozen=True)
 class Device:
-    board: str
+    board: str  # "" where the system does not say
     cpu: str
     machine: str
     cores: int
@@ -44,7 +44,7 @@ def cpu_flags(root: Path = ROOT) -> set[str]:
 def describe_device(root: Path = ROOT) -> Device:
     flags = cpu_flags(root)
     return Device(
-        board=_board(root) or _read(root / "sys/devices/virtual/dmi/id/product_name") or "unknown",
+        board=_board(root) or _read(root / "sys/devices/virtual/dmi/id/product_name"),
         cpu=_ARM_PARTS.get(_cpu_field("CPU part", root))
         or _cpu_field("model name", root)
         or platform.processor(),

@@ -78,12 +78,16 @@ def print_result(result: BenchResult) -> None:
         _print_timings(result.timings)
     device = result.device
     instructions = ", ".join(device.int8_instructions) or "no int8 instructions"
-    print(f"{_INDENT}{device.board}: {device.cpu} ({instructions}), {device.runtime}.")
+    board = f"{device.board}: " if device.board else ""
+    print(f"{_INDENT}{board}{device.cpu} ({instructions}), {device.runtime}.")
     if result.xnnpack:
         print(_INDENT + xnnpack_line(result.xnnpack.partitions, result.xnnpack.ops_outside))
     if pi := result.pi:
-        flags = "unknown" if pi.throttle_flags is None else hex(pi.throttle_flags)
-        print(f"{_INDENT}{pi.temperature_c} °C, governor {pi.governor}, throttling flags {flags}.")
+        flags = "-" if pi.throttle_flags is None else hex(pi.throttle_flags)
+        print(
+            f"{_INDENT}Temperature {_figure(pi.temperature_c, 1)} C, "
+            f"governor {pi.governor or '-'}, throttling flags {flags}."
+        )
 
 
 def _print_accuracy(accuracy: Accuracy) -> None:

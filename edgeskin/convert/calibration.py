@@ -38,9 +38,14 @@ def probability_ops(logits: Op, temperature: float) -> Graph:
 
 
 def refer_threshold(malignancies: Floats) -> float:
-    """The highest threshold that refers 95% of these malignant images. With none: refer all."""
+    """A threshold that refers at least 95% of these malignant images. With none: refer all.
+
+    It is the geometric mean of the scores from the 2.5th to the 5th percentile. Set by one image,
+    it would move with that image's rounding noise, and take dozens of benign ones across with it.
+    """
     if not len(malignancies):
         return 0.0
-    needed = math.ceil(round(REFER_SENSITIVITY * len(malignancies), 6))
+    missed = len(malignancies) - math.ceil(round(REFER_SENSITIVITY * len(malignancies), 6))
+    scores = np.sort(malignancies)[(missed + 1) // 2 : missed + 1].clip(min=1e-30)
     # A hair lower, so that another CPU's last digit does not lose the image that set it.
-    return min(float(np.sort(malignancies)[-needed]) * (1 - 1e-4), _MAX_THRESHOLD)
+    return min(float(np.exp(np.log(scores).mean())) * (1 - 1e-4), _MAX_THRESHOLD)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from edgeskin.convert.calibration import (
     PROBABILITIES,
@@ -65,15 +66,21 @@ class Converter:
         batches = self._tracked("Running the float network", self._validation)
         self._float_logits = forward(self.network)(map(normalise, batches))
 
-    def calibration_images(self) -> tf.Tensor:
+    def calibration_images(self, part: int = 0) -> tf.Tensor:
+        """Each part holds other images, if there are enough."""
         count = min(_CALIBRATION_PIXELS // self._size_px**2, _MAX_CALIBRATION_IMAGES)
         count = min(max(count, len(self._run.config.classes)), len(self._sample))
-        return normalise(self._sample.take(range(count)))
+        return normalise(
+            self._sample.take(np.arange(part * count, (part + 1) * count) % len(self._sample))
+        )
 
     def quantized(self) -> Quantized:
-        images = self.calibration_images()
-        self._progress.note(f"Calibrating int8 on {len(images)} training images.")
-        return quantize(balance(self.graph, images), images)
+        # Equalised channels all just fit on their own images, so the ranges are set on others.
+        images, others = self.calibration_images(), self.calibration_images(1)
+        self._progress.note("Calibrating int8 on a class-balanced sample of training images.")
+        # NumPy's idle threads would spin on the cores that TensorFlow needs next.
+        with threadpool_limits(1, "blas"):
+            return quantize(balance(self.graph, others), images)
 
     def fine_tuned(self, model: Quantized, budget: Budget) -> Quantized:
         from edgeskin.convert.qat import fine_tune

@@ -29,6 +29,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
 
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
+_LCMS_NO_CACHE = 0x40
 _EXIF_ORIENTATION = 0x0112
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -70,7 +71,9 @@ def load_with_side(photo: Photo, size_px: int, name: str | None = None) -> tuple
             image.load()
             extent = drafted[1][2:] if drafted else image.size
             square = _to_srgb(_centre_square(image, extent, size_px, name), image)
-            turn = _TO_UPRIGHT.get(image.getexif().get(_EXIF_ORIENTATION, 1))
+            # Pillow turns a TIFF upright by itself.
+            orientation = 1 if image.format == "TIFF" else image.getexif().get(_EXIF_ORIENTATION, 1)
+            turn = _TO_UPRIGHT.get(orientation)
             return np.asarray(square if turn is None else square.transpose(turn)), side_px
     except Image.DecompressionBombError as error:
         raise EdgeSkinError(f"{name} {_TOO_LARGE}") from error
@@ -128,13 +131,13 @@ def _identify(file: IO[bytes], name: str) -> Image.Image:
 def _centre_square(
     image: Image.Image, extent: tuple[float, float], size_px: int, name: str
 ) -> Image.Image:
-    if image.mode in ("F", "I"):
+    if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PNG"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    elif image.mode in ("F", "I"):
         raise EdgeSkinError(
             f"{name} has 32-bit or signed pixels, of unknown range. Save it with 8 or 16 bits."
         )
-    if image.mode.startswith("I;16"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    elif image.has_transparency_data:
+    elif image.mode in ("LA", "PA", "RGBA") or "transparency" in image.info:
         image = image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
     elif image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("RGB")
@@ -167,7 +170,7 @@ def _colour_transform(profile: bytes, mode: str) -> Any:
             ImageCms.createProfile("sRGB"),
             mode,
             "RGB",
-            flags=ImageCms.Flags.NOCACHE,
+            flags=_LCMS_NO_CACHE,  # type: ignore[arg-type]
         )
     except ImageCms.PyCMSError:
         return None  # Broken, or for another colour space: viewers show such a file as sRGB too.

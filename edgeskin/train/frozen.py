@@ -5,17 +5,33 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeskin.benchmarks.confusion import Labels
 from edgeskin.data.cache import CachedImages
 from edgeskin.edge_runtime.files import write_atomically
 from edgeskin.edge_runtime.progress import Progress
 from edgeskin.edge_runtime.runner import Floats
-from edgeskin.train.backend import keras
+from edgeskin.train.backend import keras, tf
+from edgeskin.train.feed import Inputs
 from edgeskin.train.network import normalise
 from edgeskin.train.run import reading
 from edgeskin.train.validation import BATCH_SIZE, forward
 
 FEATURES_FOLDER = "features"
 _IMAGES_PER_FILE = 8 * BATCH_SIZE
+_DROPPED_SHARE = 0.3
+
+
+def with_dropout(features: Floats) -> Inputs:
+    """In place of augmentation. It also keeps the head from leaning on detail that int8 blurs."""
+
+    def inputs(indices: Labels, _share: float, random: np.random.Generator) -> tf.Tensor:
+        kept = random.random((len(indices), features.shape[1])) >= _DROPPED_SHARE
+        return tf.constant(
+            (features[indices] - mean) * kept / (1 - _DROPPED_SHARE) + mean, tf.float32
+        )
+
+    mean = features.mean(axis=0)
+    return inputs
 
 
 def frozen_features(

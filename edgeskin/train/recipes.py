@@ -42,7 +42,7 @@ class Recipe:
     teacher_weight: float = 0.7
     schedule: str = "cosine"
     max_epochs: int = 60
-    max_minutes: float | None = 18
+    max_minutes: float | None = 10
     validations: int | None = 10
     monitor: str = "balanced_accuracy"
     patience: int | None = None

@@ -11,7 +11,7 @@ from edgeskin.train.backend import keras, tf
 from edgeskin.train.devices import bfloat16_is_faster, choose_strategy, is_chief
 from edgeskin.train.feed import Feed, Inputs, augmented, cached, labels_of
 from edgeskin.train.fit import fit
-from edgeskin.train.frozen import FEATURES_FOLDER, frozen_features
+from edgeskin.train.frozen import FEATURES_FOLDER, frozen_features, with_dropout
 from edgeskin.train.history import draw_curves
 from edgeskin.train.journal import RunJournal
 from edgeskin.train.learner import Learner, Teacher
@@ -100,7 +100,7 @@ class Trainer:
         features = frozen_features(backbone, images, keep_in, self._progress)
         return (
             head,
-            lambda indices, _share, _random: tf.constant(features[TRAIN][indices]),
+            with_dropout(features[TRAIN]),
             lambda: [features[VALIDATION]],
             time.monotonic() - start,
         )

@@ -34,10 +34,11 @@ def test_low_agreement_is_damage():
 
 
 @given(st.lists(st.floats(0.001, 0.49), min_size=1, max_size=200, unique_by=lambda x: round(x, 3)))
-def test_the_threshold_is_the_highest_with_95_percent_sensitivity(scores):
+def test_the_threshold_gives_95_percent_sensitivity_and_little_more(scores):
     scores = np.array(scores).round(3)
     threshold = refer_threshold(scores)
-    assert np.mean(scores >= threshold) >= 0.95 > np.mean(scores >= threshold + 0.0005)
+    assert np.mean(scores >= threshold) >= 0.95
+    assert np.mean(scores >= threshold + 0.0005) <= 0.975
 
 
 def test_the_threshold_errs_towards_referring():
