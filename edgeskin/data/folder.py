@@ -39,6 +39,9 @@ class Folder:
         self.path = path
         self.options = options
         self.files = list(walk_files(path)) if path.is_dir() else [path]
+        # A run that was saved inside the dataset has a picture and a table, and is no class.
+        runs = {file.parent for file in self.files if file.name == "trained-on.json"}
+        self.files = [file for file in self.files if file.parent not in runs]
         self.photos = [
             file
             for file in self.files
@@ -64,7 +67,9 @@ class Folder:
     def all_tables(self) -> list[Table]:
         paths = self.with_suffix(*_TABLE_SUFFIXES)
         paths += [file for file in self.files if file.name.lower() == "ham10000_metadata"]
-        return list(filter(None, (read_header(p, self.options.image_column) for p in paths)))
+        tables = filter(None, (read_header(path, self.options.image_column) for path in paths))
+        # What `predict --csv` writes has images and labels too, but they are a model's guesses.
+        return [table for table in tables if not table.has("refer", "in_scope")]
 
     def join(self, entries: Iterable[Entry]) -> Listing:
         """Match rows to pictures, whatever the letter case and with or without an extension."""

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,12 +43,12 @@ def read_model(path: Path) -> bytes:
         raise EdgeSkinError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def load_interpreter(content: bytes, threads: int, name: object) -> Any:
+def load_interpreter(content: bytes, threads: int, name: object, *, quiet: bool = True) -> Any:
     """An interpreter that is ready to run. It must be used by one thread at a time."""
     if threads < 1:
         raise EdgeSkinError(f"The number of threads must be 1 or more. Received {threads}.")
     try:
-        with native_stderr_silenced():
+        with native_stderr_silenced() if quiet else nullcontext():
             interpreter = _Interpreter(model_content=content, num_threads=threads)
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:

@@ -31,7 +31,8 @@ class Runner:
             try:
                 interpreter = self._idle.pop()
             except IndexError:
-                interpreter = load_interpreter(*self._arguments)
+                # Only the first load prints a banner, and silence would mute other threads too.
+                interpreter = load_interpreter(*self._arguments, quiet=False)
             try:
                 interpreter.set_tensor(self._input, pixels[np.newaxis])
                 interpreter.invoke()

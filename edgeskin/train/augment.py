@@ -12,7 +12,8 @@ _LUMA = np.array([0.299, 0.587, 0.114])
 _TYPICAL_LEVEL = 150  # Contrast changes about it.
 _VIGNETTE_RADIUS = (0.9, 1.35)  # 1 touches the middle of each side.
 _NO_VIGNETTE = 9.0
-_VIGNETTE_SHARPNESS = 8.0
+_VIGNETTE_SHARPNESS = 12.0
+_BLACK, _WHITE = -PIXEL_ZERO * PIXEL_SCALE, (255 - PIXEL_ZERO) * PIXEL_SCALE
 
 
 def augment(pixels: Pixels, size_px: int, recipe: Recipe, random: np.random.Generator) -> tf.Tensor:
@@ -70,11 +71,12 @@ def _recolour(
     views: tf.Tensor, matrices: tf.Tensor, offsets: tf.Tensor, radii: tf.Tensor
 ) -> tf.Tensor:
     count, size = tf.shape(views)[0], tf.shape(views)[1]
-    mixed = tf.matmul(tf.reshape(views, (count, -1, 3)), matrices)
+    mixed = tf.matmul(tf.reshape(views, (count, -1, 3)), matrices * PIXEL_SCALE)
     # Rows of interleaved RGB: broadcasting over a last axis of only 3 is slow.
-    rows = tf.reshape(mixed, (count, size, -1)) + tf.tile(offsets, (1, 1, size))
+    offsets = tf.tile((offsets - PIXEL_ZERO) * PIXEL_SCALE, (1, 1, size))
+    rows = tf.reshape(mixed, (count, size, -1)) + offsets
     squares = tf.linspace(-1.0, 1.0, size) ** 2
     distance = tf.sqrt(squares[:, None] + tf.repeat(squares, 3)) * _VIGNETTE_SHARPNESS
-    light = tf.clip_by_value(radii[:, None, None] * _VIGNETTE_SHARPNESS - distance, 0.0, 1.0)
-    levels = tf.clip_by_value(rows, 0.0, 255.0) * light
-    return tf.reshape((levels - PIXEL_ZERO) * PIXEL_SCALE, (count, size, size, 3))
+    brightest = (radii[:, None, None] * _VIGNETTE_SHARPNESS + _BLACK) - distance
+    levels = tf.clip_by_value(tf.minimum(rows, brightest), _BLACK, _WHITE)
+    return tf.reshape(levels, (count, size, size, 3))

@@ -148,6 +148,13 @@ def test_class_folders_beside_a_table_that_holds_no_labels(lay_out):
     assert read(folder) == ("class folders", [("a", "mel", "", "", ""), ("b", "nv", "", "", "")])
 
 
+def test_our_own_outputs_in_the_folder_are_not_data(lay_out):
+    run = {"run/trained-on.json": "{}", "run/curves.png": None, "run/history.csv": "epoch,loss\n"}
+    guesses = {"answers.csv": "image,refer,in_scope,label\na.jpg,true,true,y\n"}
+    folder = lay_out({"x/a.jpg": None, "y/b.jpg": None, **run, **guesses})
+    assert read(folder) == ("class folders", [("a", "x", "", "", ""), ("b", "y", "", "", "")])
+
+
 def test_ambiguous_columns_are_shown_and_can_be_named(lay_out):
     folder = lay_out({"t.csv": "Foto,label,diagnosis,Akte\na,benign,nv,7\n", "a.jpg": None})
     with pytest.raises(EdgeSkinError, match="--image-column, one of: foto, label, diagnosis, akte"):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from edgeskin.data.folder import Entry, Folder
 from edgeskin.data.layouts import class_folders
-from edgeskin.data.sample import Listing, TableOptions, subset_in, subset_named
+from edgeskin.data.sample import NO_OPTIONS, Listing, TableOptions, subset_in, subset_named
 from edgeskin.data.table import IMAGE_COLUMNS, Table, column_name
 from edgeskin.edge_runtime.errors import EdgeSkinError
 
@@ -17,10 +17,10 @@ def read(folder: Folder) -> Listing | None:
     options = folder.options
     labels = {column_name(options.label_column)} if options.label_column else set(_LABEL_COLUMNS)
     labelled = [table for table in folder.tables if labels & set(table.columns)]
-    labelled = [table for table in labelled if set(IMAGE_COLUMNS) & set(table.columns)] or labelled
-    if not labelled and options == TableOptions() and class_folders.are_diagnoses(folder):
+    complete = [table for table in labelled if set(IMAGE_COLUMNS) & set(table.columns)]
+    if not complete and options == NO_OPTIONS and class_folders.are_diagnoses(folder):
         return None
-    tables = labelled or folder.tables
+    tables = complete or labelled or folder.tables
     if not tables or not folder.photos:
         return None
     subsets = [subset_in(table.path.name) for table in tables] if len(tables) > 1 else [""]

@@ -1,0 +1,146 @@
+"""Rewrite the tables in the docs from the result files. Each lies between two marker comments."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from store import load_results
+
+Rows = Iterator[tuple[object, ...]]
+ROOT = Path(__file__).parent.parent
+FILES = {"float32": "float", "stock": "stock PTQ", "int8": "our PTQ", "int8-qat": "our QAT"}
+
+
+def share(value: float | None) -> str:
+    return "" if value is None else f"{value:.1%}"
+
+
+def int8() -> Rows:
+    yield (
+        "run",
+        "file",
+        "same label",
+        "same `refer`",
+        "balanced accuracy",
+        "logit correlation",
+        "MB",
+        "partitions",
+        "ms",
+    )
+    latencies = load_results("int8-latency")
+    for name, run in load_results("int8-accuracy").items():
+        for kind, row in run["files"].items():
+            baseline = kind == "float32"
+            yield (
+                f"**{name}**" * baseline,
+                FILES[kind],
+                share(row["agreement"]) * (not baseline),
+                share(row["refer_agreement"]) * (not baseline),
+                f"{row['balanced_accuracy']:.3f}",
+                f"{row['logit_correlation']:.4f}" * (not baseline),
+                f"{row['size_mb']:.2f}",
+                row["xnnpack_partitions"],
+                f"{latencies[name][kind]:.2f}",
+            )
+
+
+def int8_runs() -> Rows:
+    yield "run", "start", "pixels", "epochs", "labels unchanged in tflite-runtime 2.14"
+    for name, run in load_results("int8-accuracy").items():
+        start = {"none": "from scratch", "imagenet": "ImageNet"}[run["weights"]]
+        old = run["files"]["int8"]["tflite_runtime_agreement"]
+        yield (
+            name,
+            start + ", frozen" * run["frozen"],
+            run["size_px"],
+            f"{run['epochs']:.0f}",
+            f"{old:.0%}",
+        )
+
+
+def race() -> Rows:
+    titles = {
+        "edgeskin": "edgeskin, the default",
+        "keras": "plain Keras, the paper's recipe, MobileNetV3",
+        "timm": "timm on PyTorch, MobileNetV4-Conv-Small",
+    }
+    histories = {name: result["history"] for name, result in load_results("training-race").items()}
+    best = {name: max(p["balanced_accuracy"] for p in points) for name, points in histories.items()}
+    yield (
+        "",
+        "minutes",
+        "images seen",
+        "best validation balanced accuracy",
+        "edgeskin passes it after",
+    )
+    for name in filter(histories.__contains__, titles):
+        passed = [
+            p["minutes"] for p in histories["edgeskin"] if p["balanced_accuracy"] > best[name]
+        ]
+        after = f"{passed[0]:.1f} minutes" if passed else "" if name == "edgeskin" else "never"
+        last = histories[name][-1]
+        yield (
+            titles[name],
+            f"{last['minutes']:.1f}",
+            f"{last['images']:,}",
+            f"{best[name]:.3f}",
+            after,
+        )
+
+
+def photo() -> Rows:
+    (result,) = load_results("photo-to-answer").values()
+    yield "", "12 MP JPEG, ms", "memory that it adds, MB", "600×450 JPEG, ms"  # noqa: RUF001
+    for name, large in result["12 MP"].items():
+        small = f"{result['600x450'][name]['ms']:.2f}" if name in result["600x450"] else ""
+        yield name, f"{large['ms']:.1f}", f"{large['added_mb']:.1f}", small
+
+
+def runtime() -> Rows:
+    (result,) = load_results("photo-to-answer").values()
+    one, two = (each["photos_per_s"] for each in result["folder"].values())
+    ours, theirs = (f"{p['ms']:.0f} ms, {p['peak_mb']:.0f} MB" for p in result["process"].values())
+    bench, bare = (f"{each['ms']:.3f} ms" for each in result["inference"].values())
+    decoding = result["fast decoding"]
+    yield "", "edgeskin", "against"
+    yield "1,000 photos of 600x450", f"{two:.0f} a second on two cores", f"{one:.0f} on one"
+    yield "one photo, the whole process", ours, f"{theirs} for a minimal MediaPipe script"
+    yield "inference, as `bench` reports it", bench, f"{bare} in a bare `invoke()` loop"
+    yield (
+        "labels that reduced decoding changes",
+        f"{decoding['changed']} of {decoding['photos']}",
+        "a full decode",
+    )
+
+
+def accuracy() -> Rows:
+    columns = {
+        name: result[0]["accuracy"]
+        for name in ("test", "test-averaged", "other-clinics")
+        if (result := load_results(f"bench-{name}"))
+    }
+    yield "", "HAM10000 test lesions", "the same, `--average`", "other clinics"
+    yield "images", *(f"{figures['images']:,}" for figures in columns.values())
+    for key in ("balanced_accuracy", "accuracy", "refer_sensitivity", "refer_specificity"):
+        cells = ("{value:.3f} ({low:.2f} to {high:.2f})".format(**f[key]) for f in columns.values())
+        yield key.replace("_", " ").replace("refer", "referral"), *cells
+    yield "melanoma AUC", *(f"{f['classes']['mel']['auc']:.3f}" for f in columns.values())
+    yield "in scope", *(share(figures["in_scope"]) for figures in columns.values())
+
+
+def markdown(rows: Rows) -> str:
+    header, *body = (f"| {' | '.join(map(str, row))} |\n" for row in rows)
+    return "".join([header, "|---" * (header.count("|") - 1) + "|\n", *body])
+
+
+TABLES = {table.__name__: table for table in (int8, int8_runs, race, photo, runtime, accuracy)}
+
+if __name__ == "__main__":
+    for page in ROOT.glob("docs/*.md"):
+        text = re.sub(
+            r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)",
+            lambda match: match[1] + markdown(TABLES[match[2]]()) + match[3],
+            page.read_text(encoding="utf-8"),
+            flags=re.DOTALL,
+        )
+        page.write_text(text, encoding="utf-8")
