@@ -1,38 +1,46 @@
-"""The share of a default training step that goes to reading and augmenting its images."""
+"""What reading and augmenting images adds to a default training step, at each image size."""
 
+import statistics
 import sys
-import tempfile
 import time
-from collections import defaultdict
 
 from store import save_result
 
-from edgeskin.train.feed import Feed
+from edgeskin.edge_runtime.progress import SILENT
+from edgeskin.train.backend import tf
+from edgeskin.train.devices import bfloat16_is_faster
+from edgeskin.train.feed import Feed, augmented, cached, labels_of
 from edgeskin.train.learner import Learner
-from edgeskin.train.plan import TrainOptions
-from edgeskin.train.recipes import Budget
-from edgeskin.train.start import train
+from edgeskin.train.models import model_spec
+from edgeskin.train.network import copy_network
+from edgeskin.train.run import Run
+from edgeskin.train.weights import load_network
 
-seconds = defaultdict(list)
+ROUNDS, STEPS = 4, 8
 
 
-def record_time(owner: type, name: str) -> None:
-    method = getattr(owner, name)
-
-    def timed(*arguments: object) -> object:
-        start = time.perf_counter()
-        result = method(*arguments)
-        seconds[name].append(time.perf_counter() - start)
-        return result
-
-    setattr(owner, name, timed)
+def main(run: Run) -> None:
+    config, members = run.config, run.members["train"]
+    inputs = augmented(cached(members, config.image_size_px, SILENT), config.recipe, 32)
+    feed = Feed(inputs, labels_of(members), len(config.classes), config.recipe, 0, 1)
+    bfloat16 = bfloat16_is_faster(model_spec(config.model))
+    network = copy_network(load_network(run, any_size=True), bfloat16=bfloat16)
+    learner = Learner(network, feed, config.recipe, tf.distribute.get_strategy())
+    real, step, shares = feed.batch, 0, {}
+    for share, _ in config.recipe.stages:
+        fixed = real(step := step + 2, 0, share)
+        times = {real: [], (lambda *_, fixed=fixed: fixed): []}
+        for source in list(times) * ROUNDS:
+            feed.batch = source
+            for _ in range(STEPS):
+                start = time.perf_counter()
+                learner.step(step := step + 1, share, 0.0)
+                times[source].append(time.perf_counter() - start)
+        with_pipeline, without = map(statistics.median, times.values())
+        shares[fixed[0].shape[1]] = 1 - without / with_pipeline
+    save_result("input-pipeline", config.model, {"share_by_size_px": shares})
+    print(shares)
 
 
 if __name__ == "__main__":
-    record_time(Feed, "batch")
-    record_time(Learner, "step")  # It makes its batch first, and overlaps nothing.
-    with tempfile.TemporaryDirectory() as run:
-        train(sys.argv[1], run, TrainOptions(budget=Budget(epochs=1)))
-    batch_s, step_s = (sum(seconds[name][1:]) for name in ("batch", "step"))
-    save_result("input-pipeline", "mobilenetv4", {"share": batch_s / step_s})
-    print(f"{batch_s / step_s:.1%} of {1000 * step_s / len(seconds['step']):.0f} ms a step")
+    main(Run.open(sys.argv[1]))

@@ -15,6 +15,12 @@ def share(value: float | None) -> str:
     return "" if value is None else f"{value:.1%}"
 
 
+def int8_results() -> list[tuple[str, dict]]:
+    return sorted(
+        load_results("int8-accuracy").items(), key=lambda r: r[1]["files"]["int8"]["size_mb"]
+    )
+
+
 def int8() -> Rows:
     yield (
         "run",
@@ -28,7 +34,7 @@ def int8() -> Rows:
         "ms",
     )
     latencies = load_results("int8-latency")
-    for name, run in load_results("int8-accuracy").items():
+    for name, run in int8_results():
         for kind, row in run["files"].items():
             baseline = kind == "float32"
             yield (
@@ -46,7 +52,7 @@ def int8() -> Rows:
 
 def int8_runs() -> Rows:
     yield "run", "start", "pixels", "epochs", "labels unchanged in tflite-runtime 2.14"
-    for name, run in load_results("int8-accuracy").items():
+    for name, run in int8_results():
         start = {"none": "from scratch", "imagenet": "ImageNet"}[run["weights"]]
         old = run["files"]["int8"]["tflite_runtime_agreement"]
         yield (

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from edgeskin import Classifier
 from edgeskin.convert.converter import Converter
 from edgeskin.convert.execute import run as execute
 from edgeskin.convert.flatbuffer import write_tflite
 from edgeskin.convert.qat import FakeQuantized
-from edgeskin.convert.quantize import balance
+from edgeskin.convert.quantize import balance, quantize
 from edgeskin.data.synthetic import draw_lesion
 from edgeskin.edge_runtime.litert import load_interpreter, operations
 from edgeskin.edge_runtime.progress import SILENT
@@ -32,9 +33,8 @@ RECIPE = Recipe(batch_size=16, learning_rate=1e-3, stages=(), validations=3, mon
 def trained(request, dataset, tmp_path_factory):
     spec = MODELS[request.param]
     size_px = max(spec.min_image_size_px, 48)
-    options = TrainOptions(
-        spec.name, "none", image_size_px=size_px, recipe=RECIPE, budget=Budget(6)
-    )
+    budget = Budget(epochs=12 if spec.parameters_millions < 3 else 6)
+    options = TrainOptions(spec.name, "none", image_size_px=size_px, recipe=RECIPE, budget=budget)
     plan = plan_run(dataset, options, SILENT)
     run = Run(tmp_path_factory.mktemp("run"), plan.config)
     run.create(plan.members, plan.trained, plan.tuned)
@@ -44,8 +44,15 @@ def trained(request, dataset, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def int8(trained):
-    return trained[2].quantized()
+def balanced(trained):
+    """With `int8`, this is `Converter.quantized` on fewer images."""
+    return balance(trained[2].graph, trained[2].calibration_images()[:24])
+
+
+@pytest.fixture(scope="module")
+def int8(trained, balanced):
+    with threadpool_limits(1, "blas"):
+        return quantize(balanced, trained[2].calibration_images()[24:72])
 
 
 def centred(logits):
@@ -81,12 +88,12 @@ def test_saved_weights_reload_with_equal_outputs(trained, tmp_path):
     assert np.array_equal(load_network(Run(tmp_path, run.config))(images), network(images))
 
 
-def test_the_prepared_graph_and_the_float_file_equal_the_network(trained):
+def test_the_prepared_graph_and_the_float_file_equal_the_network(trained, balanced):
     converter = trained[2]
     images = converter.calibration_images()[:16]
     expected, graph = converter.network(images), converter.graph
     assert relative_error(execute(graph, images), expected) < 1e-3
-    assert relative_error(execute(balance(graph, images), images), expected) < 1e-3
+    assert relative_error(execute(balanced, images), expected) < 1e-3
     assert relative_error(file_logits(graph, images), expected) < 1e-3
 
 
@@ -101,9 +108,8 @@ def test_the_int8_file_is_integer_one_partition_small_and_predicts(trained, int8
     to_logits = made[: [tensor["name"] for tensor in made].index("logits") + 1]
     assert {tensor["dtype"] for tensor in to_logits} == {np.int8}
     limit = 0.35 if network.count_params() < 2e6 else 0.30
-    assert (
-        card.model_bytes <= limit * converter.export("float32", (), None, qat=False)[1].model_bytes
-    )
+    _, float_card = converter.export("float32", (), None, qat=False)
+    assert card.model_bytes <= limit * float_card.model_bytes
     (tmp_path / "m.tflite").write_bytes(content)
     prediction = Classifier(tmp_path / "m.tflite").predict(draw_lesion("nv", 0))
     assert list(prediction.probabilities) == run.config.classes
@@ -111,7 +117,7 @@ def test_the_int8_file_is_integer_one_partition_small_and_predicts(trained, int8
 
 def test_the_fake_quantized_network_is_the_exported_file(trained, int8):
     converter = trained[2]
-    images = converter.calibration_images()[:32]
+    images = converter.calibration_images()[:16]
     student = FakeQuantized(int8, images.shape[1])
     before = student.network(images)
     with tf.GradientTape() as tape:

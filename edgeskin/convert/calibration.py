@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
@@ -12,6 +13,7 @@ from edgeskin.edge_runtime.runner import Floats
 
 PROBABILITIES = "probabilities"
 REFER_SENSITIVITY = 0.95
+_AIM = 0.96
 # On a small, easy validation set the best temperature is 0, which would claim certainty.
 _TEMPERATURES = (0.33, 20.0)
 _MAX_THRESHOLD = 0.5
@@ -37,15 +39,21 @@ def probability_ops(logits: Op, temperature: float) -> Graph:
     ]
 
 
-def refer_threshold(malignancies: Floats) -> float:
-    """A threshold that refers at least 95% of these malignant images. With none: refer all.
+def refer_threshold(scores: Floats, float_scores: Floats, malignant: NDArray[np.bool_]) -> float:
+    """A threshold on the file's scores that refers at least 95% of the malignant images.
 
-    It is the geometric mean of the scores from the 2.5th to the 5th percentile. Set by one image,
-    it would move with that image's rounding noise, and take dozens of benign ones across with it.
+    Set by one image, it would move with that image's rounding noise and take dozens of benign ones
+    across with it. So it refers as many images as the float network does at 96% sensitivity, and
+    is lowered only if that misses too many. With no malignant image to go by, it refers all.
     """
-    if not len(malignancies):
+    if not malignant.any():
         return 0.0
-    missed = len(malignancies) - math.ceil(round(REFER_SENSITIVITY * len(malignancies), 6))
-    scores = np.sort(malignancies)[(missed + 1) // 2 : missed + 1].clip(min=1e-30)
+    passed = int((float_scores < _highest_with(_AIM, float_scores[malignant])).sum())
+    matched = np.sort(scores)[max(passed - 1, 0) : passed + 1].mean()
+    needed = _highest_with(REFER_SENSITIVITY, scores[malignant])
     # A hair lower, so that another CPU's last digit does not lose the image that set it.
-    return min(float(np.exp(np.log(scores).mean())) * (1 - 1e-4), _MAX_THRESHOLD)
+    return min(float(min(matched, needed)) * (1 - 1e-4), _MAX_THRESHOLD)
+
+
+def _highest_with(sensitivity: float, scores: Floats) -> float:
+    return float(np.sort(scores)[-math.ceil(round(sensitivity * len(scores), 6))])

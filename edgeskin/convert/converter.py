@@ -20,7 +20,7 @@ from edgeskin.convert.graph import Graph
 from edgeskin.convert.metadata import attach_files, describe_model
 from edgeskin.convert.prepare import prepare
 from edgeskin.convert.quantize import Quantized, balance, quantize
-from edgeskin.convert.scope import SCOPE, scope_ops
+from edgeskin.convert.scope import SCOPE, TEXTURE, scope_ops, texture_op
 from edgeskin.convert.verify import layer_errors, verify
 from edgeskin.data.cache import CachedImages
 from edgeskin.data.sample import TRAIN, VALIDATION
@@ -32,7 +32,7 @@ from edgeskin.edge_runtime.progress import Progress
 from edgeskin.edge_runtime.runner import Floats, Runner
 from edgeskin.train.backend import tf
 from edgeskin.train.feed import cached, labels_of
-from edgeskin.train.network import FEATURES, LOGITS, normalise
+from edgeskin.train.network import LOGITS, normalise
 from edgeskin.train.recipes import Budget
 from edgeskin.train.run import Member, Run
 from edgeskin.train.validation import BATCH_SIZE, forward
@@ -95,21 +95,24 @@ class Converter:
         """The whole file and its card. A damaged file is an error."""
         run, classes = self._run, self._run.config.classes
         body = int8.graph if int8 else _halved(self.graph) if precision == "float16" else self.graph
-        probe = write_tflite(body, self._size_px, (LOGITS, FEATURES), int8)
+        texture = texture_op(self.graph, self._size_px)
+        probe = write_tflite([*body, texture], self._size_px, (LOGITS, TEXTURE), int8)
         logits, features = self._outputs("Fitting the temperature", probe, self._validation)
         _, usual_features = self._outputs("Fitting the scope score", probe, self._sample)
         if not all(np.isfinite(x).all() for x in (logits, usual_features, self._float_logits)):
             raise EdgeSkinError(f"{run.path} gives outputs that are not numbers. Train it again.")
         temperature = fit_temperature(logits, self._truth)
-        graph = body + probability_ops(body[-1], temperature) + scope_ops(usual_features, features)
+        graph = [*body, *probability_ops(body[-1], temperature)]
+        graph += [texture, *scope_ops(usual_features, features)]
         metadata = describe_model(f"edgeskin {run.config.model}", INTENDED_USE, licence_of(run))
         model = write_tflite(graph, self._size_px, (PROBABILITIES, SCOPE), int8, metadata)
 
         probabilities, _ = self._outputs("Verifying", model, self._validation)
+        float_probabilities = softmax(self._float_logits / temperature, axis=1)
         verification = verify(
             classes,
             probabilities,
-            softmax(self._float_logits / temperature, axis=1),
+            float_probabilities,
             self._truth,
             np.array([member.group for member in self._members[VALIDATION]]),
             delegation(load_interpreter(model, 1, "The converted model")),
@@ -120,7 +123,11 @@ class Converter:
                 + self._remedy(int8, qat=qat)
             )
         is_malignant = np.isin(classes, malignant)
-        threshold = refer_threshold(probabilities[is_malignant[self._truth]] @ is_malignant)
+        threshold = refer_threshold(
+            probabilities @ is_malignant,
+            float_probabilities @ is_malignant,
+            is_malignant[self._truth],
+        )
         parameters = self.network.count_params()
         card = make_card(
             run, model, precision, parameters, malignant, temperature, threshold, qat, verification

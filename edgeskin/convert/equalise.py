@@ -26,7 +26,8 @@ _NORM = 8  # The p-norm that stands in for a maximum, so that the noise is smoot
 _ROUNDS = 50
 _MAX_FACTOR = 1000
 _WEIGHT_NOISE_SHARE = 0.2  # Careful rounding and bias correction take back the rest.
-_WORTHWHILE_SHARE = 0.02  # of all the noise, that an extra operation must remove
+# An extra operation that computes 1% of the graph's values must remove this many % of its noise.
+_PRICE = 0.5
 
 Ids = dict[str, Labels]
 
@@ -58,14 +59,15 @@ def _idle_looseners(graph: Graph, channels: dict[str, Channels]) -> set[str]:
         return set()
     _, tight = _best_factors(graph, channels, {op.name for op in looseners})
     _, loose = _best_factors(graph, channels, set())
-    readers, least = consumers(graph), _WORTHWHILE_SHARE * sum(loose.values())
+    readers = consumers(graph)
+    price = _PRICE * sum(loose.values()) / sum(math.prod(op.shape) for op in graph)
 
     def gain(op: Op) -> float:
         near = {op.name, op.inputs[0], *readers[op.name][0].inputs, readers[op.name][0].name}
         near |= {reader.name for reader in readers[op.inputs[0]]}
         return sum(tight[name] - loose[name] for name in sorted(near))
 
-    return {op.name for op in looseners if gain(op) < least}
+    return {op.name for op in looseners if gain(op) < price * math.prod(op.shape)}
 
 
 def _best_factors(

@@ -59,9 +59,12 @@ class CachedImages:
 
     def take(self, indices: Iterable[int]) -> Pixels:
         """The pictures at `indices`, as `[count, size, size, 3]`."""
+        digests = [self._digests[index] for index in indices]
+        pixels = np.empty((len(digests), self.size_px, self.size_px, 3), np.uint8)
         with self._lock:
-            rows = [self._find("rgb", self._digests[index])[0] for index in indices]
-        return np.frombuffer(b"".join(rows), np.uint8).reshape(-1, self.size_px, self.size_px, 3)
+            for row, digest in zip(pixels.reshape(len(digests), -1), digests, strict=True):
+                row[:] = np.frombuffer(self._find("rgb", digest)[0], np.uint8)
+        return pixels
 
     def batches(self, size: int) -> Iterable[Pixels]:
         for start in range(0, len(self), size):

@@ -57,7 +57,7 @@ _CODES = {_words(name): code for code, names in _NAMES.items() for name in (code
 @functools.lru_cache(maxsize=4096)
 def class_name(raw: str) -> str:
     """`MEL`, `mel ` and `Melanoma` give `mel`. An unknown name only loses case and stray spaces."""
-    name = " ".join(unicodedata.normalize("NFC", raw).lower().split())
+    name = " ".join(unicodedata.normalize("NFKC", raw).lower().split())
     return _CODES.get(_words(name), name)
 
 

@@ -1,5 +1,6 @@
 """A dataset's folder: its files by kind, and the joining of a table's rows to its pictures."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -121,7 +122,8 @@ def _fold(text: str) -> str:
 
 
 def _value(cell: str) -> str:
-    return "" if cell.lower() in _NO_VALUE else cell
+    """A column with gaps often comes back from pandas or a spreadsheet with 17 as 17.0."""
+    return "" if cell.lower() in _NO_VALUE else re.sub(r"^(\d+)[.,]0$", r"\1", cell)
 
 
 def _group_id(cell: str) -> str:

@@ -22,7 +22,7 @@ def write_history(folder: Path, history: Sequence[Point]) -> None:
 def draw_curves(folder: Path, history: Sequence[Point], title: str) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 4), layout="constrained")
+    figure = Figure(figsize=(10, 4.8), layout="constrained")
     epochs = [point.epoch for point in history]
     for axes, name in zip(figure.subplots(1, 2), ("balanced_accuracy", "loss"), strict=True):
         training = [getattr(point, name) for point in history]
@@ -32,7 +32,7 @@ def draw_curves(folder: Path, history: Sequence[Point], title: str) -> None:
         gap = f"generalisation gap, {abs(training[-1] - validation[-1]):.2f} at the end"
         axes.fill_between(epochs, training, validation, color="0.88", label=gap)
         axes.set(xlabel="epoch", ylabel=name.replace("_", " "))
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.15))
     figure.suptitle(title)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)

@@ -181,6 +181,12 @@ def test_two_pictures_of_one_name_need_their_folders(lay_out):
     assert [(s.image.path.parent.name, s.label) for s in samples] == [("y", "nv"), ("x", "mel")]
 
 
+def test_numbers_as_spreadsheets_spell_them(lay_out):
+    table = "image;MEL;NV;patient_id\na;1,0;0;17\nb;FALSE;1.0E+00;17.0\n"
+    rows = read(lay_out({"t.csv": table, "a.jpg": None, "b.jpg": None}))[1]
+    assert rows == [("a", "mel", "", "17", ""), ("b", "nv", "", "17", "")]
+
+
 def test_class_names():
     names = ["MEL", " Melanoma ", "basal_cell_carcinoma", "AK", "akiec", "Blue Naevus"]
     assert list(map(class_name, names)) == ["mel", "mel", "bcc", "ak", "akiec", "blue naevus"]

@@ -32,9 +32,10 @@ def test_a_benign_label_is_referred_once_malignancy_reaches_the_threshold(model)
     assert (before.refer, after.refer, after.label) == (False, True, "nv")
 
 
-def test_noise_is_out_of_scope_and_referred(model):
+@pytest.mark.parametrize(("low", "high"), [(0, 255), (0, 0), (255, 255)])
+def test_noise_and_blank_frames_are_out_of_scope_and_referred(model, low, high):
     answer = Classifier(model).predict(
-        np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+        np.random.default_rng(0).integers(low, high + 1, (64, 64, 3), np.uint8)
     )
     assert (answer.in_scope, answer.refer) == (False, True)
 

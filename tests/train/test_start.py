@@ -130,7 +130,7 @@ def test_resuming_never_replaces_better_weights(tiny, tmp_path):
 
 WORKER = """
 import hashlib, json
-after(feed.Feed, "indices", lambda indices, *_: print(json.dumps(indices.tolist())))
+after(feed.Feed, "batch", lambda _, self, *at: print(json.dumps(self.indices(*at[:2]).tolist())))
 def show(_, self, learner, position):
     local = [v.values[0].numpy().tobytes() for v in learner.network.trainable_variables]
     print(json.dumps(hashlib.sha256(b"".join(local)).hexdigest()))

@@ -1,5 +1,7 @@
 """The ISIC 2018 (task 3) and 2019 challenges: one-hot labels, and lesion ids in a second table."""
 
+from contextlib import suppress
+
 from edgeskin.data.folder import Entry, Folder
 from edgeskin.data.sample import Listing, subset_in
 from edgeskin.data.table import Row
@@ -7,7 +9,7 @@ from edgeskin.edge_runtime.errors import EdgeSkinError
 
 # UNK is not a class, and neither are the test file's weight columns.
 _CLASSES = ("mel", "nv", "bcc", "akiec", "ak", "bkl", "df", "vasc", "scc")
-_TRUTH = {"1": True, "true": True, "0": False, "false": False, "": False}
+_WORDS = {"true": "1", "false": "0", "": "0"}
 
 
 def read(folder: Folder) -> Listing | None:
@@ -33,6 +35,7 @@ def read(folder: Folder) -> Listing | None:
             row["image"],
             _label(row),
             lesions.get(row["image"].lower(), ""),
+            row["patient_id"],
             subset=subset_in(table.path.name) if len(tables) > 1 else "",
         )
         for table in tables
@@ -42,10 +45,11 @@ def read(folder: Folder) -> Listing | None:
 
 def is_set(row: Row, column: str) -> bool:
     """Read a 0-or-1 cell, however a spreadsheet has spelled it."""
-    whole, _, fraction = row[column].lower().replace(",", ".").partition(".")
-    if whole not in _TRUTH or fraction.strip("0"):
-        raise EdgeSkinError(f"{row.place}: '{column}' is '{row[column]}'. It must be 0 or 1.")
-    return _TRUTH[whole]
+    text = row[column].lower().replace(",", ".")
+    with suppress(ValueError):
+        if (number := float(_WORDS.get(text, text))) in (0, 1):
+            return bool(number)
+    raise EdgeSkinError(f"{row.place}: '{column}' is '{row[column]}'. It must be 0 or 1.")
 
 
 def _label(row: Row) -> str:
