@@ -8,6 +8,7 @@ from edgeskin import Classifier
 from edgeskin.convert.converter import Converter
 from edgeskin.convert.execute import run as execute
 from edgeskin.convert.flatbuffer import write_tflite
+from edgeskin.convert.metadata import describe_model
 from edgeskin.convert.qat import FakeQuantized
 from edgeskin.convert.quantize import balance, quantize
 from edgeskin.data.synthetic import draw_lesion
@@ -109,7 +110,8 @@ def test_the_int8_file_is_integer_one_partition_small_and_predicts(trained, int8
     assert {tensor["dtype"] for tensor in to_logits} == {np.int8}
     limit = 0.35 if network.count_params() < 2e6 else 0.30
     _, float_card = converter.export("float32", (), None, qat=False)
-    assert card.model_bytes <= limit * float_card.model_bytes
+    metadata = len(describe_model(run.config.model, card.intended_use, card.licence))
+    assert card.model_bytes - metadata <= limit * (float_card.model_bytes - metadata)
     (tmp_path / "m.tflite").write_bytes(content)
     prediction = Classifier(tmp_path / "m.tflite").predict(draw_lesion("nv", 0))
     assert list(prediction.probabilities) == run.config.classes

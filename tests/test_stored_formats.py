@@ -1,0 +1,26 @@
+"""Run folders and model files of every released format. Never regenerate what is in `stored/`."""
+
+from pathlib import Path
+
+import pytest
+
+from edgeskin import Classifier
+from edgeskin.data.synthetic import CLASSES, draw_lesion
+from edgeskin.edge_runtime.photo import load_pixels
+from edgeskin.train.network import normalise
+from edgeskin.train.run import Run
+from edgeskin.train.weights import load_network
+
+
+@pytest.mark.parametrize("folder", sorted(Path(__file__).with_name("stored").iterdir()))
+def test_it_still_opens_and_answers(folder):
+    run, classifier = Run.open(folder), Classifier(folder / "model-int8.tflite")
+    trained, tuned = run.seen()
+    assert len(trained.digests) == len(run.members["train"])
+    assert len(tuned.digests) == len(run.members["validation"])
+    assert run.summary().epochs == 60
+    network = load_network(run)
+    for index, label in enumerate(CLASSES):
+        picture = draw_lesion(label, 0)
+        assert classifier.predict(picture).label == label
+        assert network(normalise(load_pixels(picture, 32)[None])).numpy().argmax() == index
