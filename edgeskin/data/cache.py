@@ -5,8 +5,9 @@ They are filed by content and size: a changed file is a new entry, and a moved o
 
 import os
 import sqlite3
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -35,56 +36,68 @@ class CachedImages:
     ) -> None:
         """`pictures` holds each source, with the digest that it must have."""
         self.size_px = size_px
-        self._digests = [digest for _, digest in pictures]
-        self._lock = threading.Lock()
-        path = cache_folder() / f"pixels-v{_LOADER_VERSION}-{size_px}.sqlite"
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(mode=0o600)  # These are patients' pictures.
-            self._database = sqlite3.connect(path, timeout=600, check_same_thread=False)
-            self._database.executescript(
-                "PRAGMA page_size = 16384;"
-                "CREATE TABLE IF NOT EXISTS pixels (digest TEXT PRIMARY KEY, rgb BLOB)"
-            )
-            self._fill(pictures, progress)
-        except (OSError, sqlite3.Error) as error:
-            raise EdgeSkinError(
-                f"The image cache {path} cannot be used: {error}. "
-                "Delete it, free some space, or set EDGESKIN_CACHE to another folder."
-            ) from error
+        self._slot_bytes = size_px * size_px * 3
+        self._path = cache_folder() / f"pixels-v{_LOADER_VERSION}-{size_px}.rgb"
+        with self._guarded():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.touch(mode=0o600)  # These are patients' pictures.
+            with closing(sqlite3.connect(self._path.with_suffix(".sqlite"), timeout=600)) as index:
+                self._slots = self._filled(index, pictures, progress)
 
     def __len__(self) -> int:
-        return len(self._digests)
+        return len(self._slots)
 
     def take(self, indices: Iterable[int]) -> Pixels:
         """The pictures at `indices`, as `[count, size, size, 3]`."""
-        digests = [self._digests[index] for index in indices]
-        pixels = np.empty((len(digests), self.size_px, self.size_px, 3), np.uint8)
-        with self._lock:
-            for row, digest in zip(pixels.reshape(len(digests), -1), digests, strict=True):
-                row[:] = np.frombuffer(self._find("rgb", digest)[0], np.uint8)
+        slots = [self._slots[index] for index in indices]
+        pixels = np.empty((len(slots), self.size_px, self.size_px, 3), np.uint8)
+        with self._guarded(), self._path.open("rb") as file:
+            for picture, slot in zip(pixels, slots, strict=True):
+                file.seek((slot - 1) * self._slot_bytes)
+                if file.readinto(picture.data) < self._slot_bytes:
+                    raise OSError("it was cut short while in use")
         return pixels
 
     def batches(self, size: int) -> Iterable[Pixels]:
         for start in range(0, len(self), size):
             yield self.take(range(start, min(start + size, len(self))))
 
-    def _find(self, column: str, digest: str) -> tuple[bytes]:
-        query = f"SELECT {column} FROM pixels WHERE digest = ?"
-        row: tuple[bytes] = self._database.execute(query, (digest,)).fetchone()
-        return row
+    def _filled(
+        self, index: sqlite3.Connection, pictures: Sequence[tuple[Source, str]], progress: Progress
+    ) -> list[int]:
+        """Each picture's slot in the file. The index's write lock keeps other processes off it."""
 
-    def _fill(self, pictures: Sequence[tuple[Source, str]], progress: Progress) -> None:
-        lacking = [picture for picture in pictures if not self._find("digest", picture[1])]
-        if not lacking:
-            return
+        def slot_of(digest: str) -> int:
+            row = index.execute("SELECT slot FROM slots WHERE digest = ?", (digest,)).fetchone()
+            return int(row[0]) if row else 0
+
+        index.execute("CREATE TABLE IF NOT EXISTS slots (slot INTEGER PRIMARY KEY, digest UNIQUE)")
+        with index:  # Forget what the file no longer holds, in case it was deleted.
+            index.execute("BEGIN IMMEDIATE")
+            held = self._path.stat().st_size // self._slot_bytes
+            index.execute("DELETE FROM slots WHERE slot > ?", (held,))
+        lacking = [picture for picture in pictures if not slot_of(picture[1])]
         decoded = progress.track("Caching images", ordered_map(self._decode, lacking), len(lacking))
-        with self._database:
-            for count, row in enumerate(decoded, start=1):
-                self._database.execute("INSERT OR IGNORE INTO pixels VALUES (?, ?)", row)
-                if count % _WRITES_PER_COMMIT == 0:
-                    self._database.commit()
+        with self._path.open("rb+") as file:
+            while rows := list(islice(decoded, _WRITES_PER_COMMIT)):
+                with index:
+                    for digest, pixels in rows:
+                        index.execute("INSERT OR IGNORE INTO slots (digest) VALUES (?)", (digest,))
+                        file.seek((slot_of(digest) - 1) * self._slot_bytes)
+                        file.write(pixels)
+                    file.flush()
+                    os.fsync(file.fileno())  # The index must never name pixels that were lost.
+        return [slot_of(digest) for _, digest in pictures]
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            raise EdgeSkinError(
+                f"The image cache in {self._path.parent} cannot be used: {error}. "
+                "Delete it, free some space, or set EDGESKIN_CACHE to another folder."
+            ) from error
 
     def _decode(self, picture: tuple[Source, str]) -> tuple[str, bytes]:
         source, digest = picture

@@ -16,7 +16,7 @@ class Progress:
         """`task` is this far along. It is over at 1."""
 
     def track(self, task: str, items: Iterable[T], total: int) -> Iterator[T]:
-        self.update(task, 0.0)
+        self.update(task, 0.0 if total else 1.0)
         for done, item in enumerate(items, start=1):
             self.update(task, done / total)
             yield item

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from edgeskin.train.run import Member
 
 # The network's inputs for these images, at this share of the run.
 Inputs = Callable[[Labels, float, np.random.Generator], tf.Tensor]
-Batch = tuple[tf.Tensor, tf.Tensor]
 _SIZE_STEP_PX = 16
 
 
@@ -57,8 +55,6 @@ class Feed:
         # The imbalance that is left. The loss adds its log to the logits, so that the network
         # itself learns to answer as if all classes were equally common.
         self.class_mix: Floats = drawn * self.class_weights
-        self._maker = ThreadPoolExecutor(1)
-        self._ahead: dict[int, tuple[int, Future[Batch]]] = {}
         self._epoch = functools.lru_cache(maxsize=1)(self._draw_epoch)
 
     def indices(self, step: int, replica: int) -> Labels:
@@ -66,14 +62,8 @@ class Feed:
         chosen: Labels = self._epoch(epoch)[position, replica]
         return chosen
 
-    def batch(self, step: int, replica: int, share: float) -> Batch:
-        """Also starts on the next batch, which is then made while this one is trained on."""
-        ahead_step, ahead = self._ahead.get(replica, (None, None))
-        ready = ahead.result() if ahead and ahead_step == step else self._make(step, replica, share)
-        self._ahead[replica] = step + 1, self._maker.submit(self._make, step + 1, replica, share)
-        return ready
-
-    def _make(self, step: int, replica: int, share: float) -> Batch:
+    def batch(self, step: int, replica: int, share: float) -> tuple[tf.Tensor, tf.Tensor]:
+        # Not made ahead: a thread beside TensorFlow's own costs more than it hides.
         indices = self.indices(step, replica)
         random = np.random.default_rng([self._seed, 1, step, replica])
         return self._inputs(indices, share, random), tf.constant(self._labels[indices], tf.int32)

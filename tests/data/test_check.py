@@ -9,6 +9,7 @@ from edgeskin.data.cache import CachedImages
 from edgeskin.data.check import check_dataset
 from edgeskin.data.dataset import open_dataset
 from edgeskin.data.split import SplitOptions, split_dataset
+from edgeskin.edge_runtime.photo import load_pixels
 
 HAM10000 = {"akiec": 327, "bcc": 514, "bkl": 1099, "df": 115, "mel": 1113, "nv": 6705, "vasc": 142}
 
@@ -64,6 +65,18 @@ def test_the_cache_decodes_once_and_follows_a_changed_file(lay_out):
     assert (CachedImages(pictures(), 32).take([0]) != first).any()
     with pytest.raises(EdgeSkinError, match="has changed"):
         CachedImages(before, 48)
+
+
+def test_the_cache_holds_the_loaders_pixels_and_survives_losing_its_file(
+    dataset, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("EDGESKIN_CACHE", str(tmp_path))
+    pictures = [(record.sample.image, record.digest) for record in open_dataset(dataset).records]
+    expected = [load_pixels(source.path, 32) for source, _ in pictures]
+    CachedImages(pictures[::-3], 32)
+    for _ in range(2):
+        assert (CachedImages(pictures, 32).take(range(len(pictures))) == expected).all()
+        next(tmp_path.glob("*.rgb")).unlink()
 
 
 @pytest.mark.slow
