@@ -97,13 +97,13 @@ class Converter:
         body = int8.graph if int8 else _halved(self.graph) if precision == "float16" else self.graph
         texture = texture_op(self.graph, self._size_px)
         probe = write_tflite([*body, texture], self._size_px, (LOGITS, TEXTURE), int8)
-        logits, features = self._outputs("Fitting the temperature", probe, self._validation)
-        _, usual_features = self._outputs("Fitting the scope score", probe, self._sample)
-        if not all(np.isfinite(x).all() for x in (logits, usual_features, self._float_logits)):
+        logits, textures = self._outputs("Fitting the temperature", probe, self._validation)
+        _, usual_textures = self._outputs("Fitting the scope score", probe, self._sample)
+        if not all(np.isfinite(x).all() for x in (logits, usual_textures, self._float_logits)):
             raise EdgeSkinError(f"{run.path} gives outputs that are not numbers. Train it again.")
         temperature = fit_temperature(logits, self._truth)
         graph = [*body, *probability_ops(body[-1], temperature)]
-        graph += [texture, *scope_ops(usual_features, features)]
+        graph += [texture, *scope_ops(usual_textures, textures)]
         metadata = describe_model(f"edgeskin {run.config.model}", INTENDED_USE, licence_of(run))
         model = write_tflite(graph, self._size_px, (PROBABILITIES, SCOPE), int8, metadata)
 

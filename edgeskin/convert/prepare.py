@@ -9,7 +9,6 @@ import numpy as np
 from edgeskin.convert.graph import UNBOUNDED, Graph, Op, consumers
 from edgeskin.convert.lower import lower
 from edgeskin.train.backend import keras
-from edgeskin.train.network import FEATURES
 
 
 def prepare(network: keras.Model) -> Graph:
@@ -26,7 +25,7 @@ def _fused(graph: Graph, fuse: Callable[[Op, Op], Op | None]) -> Graph:
     kept: dict[str, Op] = {}
     for op in graph:
         source = op.inputs[-1]
-        alone = source in kept and len(readers[source]) == 1 and source != FEATURES
+        alone = source in kept and len(readers[source]) == 1
         merged = fuse(kept[source], op) if alone else None
         if merged is not None:
             del kept[source]

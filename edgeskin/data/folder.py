@@ -14,6 +14,7 @@ from edgeskin.data.table import Row, Table, read_header
 from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.folders import PHOTO_SUFFIXES, is_photo, walk_files
 
+TRAINED_ON_FILE = "trained-on.json"  # Every run folder has one.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 _NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
 
@@ -41,7 +42,7 @@ class Folder:
         self.options = options
         self.files = list(walk_files(path)) if path.is_dir() else [path]
         # A run that was saved inside the dataset has a picture and a table, and is no class.
-        runs = {file.parent for file in self.files if file.name == "trained-on.json"}
+        runs = {file.parent for file in self.files if file.name == TRAINED_ON_FILE}
         self.files = [file for file in self.files if file.parent not in runs]
         self.photos = [
             file

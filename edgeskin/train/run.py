@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from edgeskin.data.dataset import Dataset
+from edgeskin.data.folder import TRAINED_ON_FILE
 from edgeskin.data.sample import Source
 from edgeskin.data.seen import Seen
 from edgeskin.data.split import Split, SplitOptions
@@ -20,7 +21,7 @@ from edgeskin.train.recipes import Budget, Recipe
 FORMAT_VERSION = 1
 CONFIG = "run.json"
 SPLIT = "split.json"
-TRAINED = "trained-on.json"
+TRAINED = TRAINED_ON_FILE
 TUNED = "tuned-on.json"
 WEIGHTS = "weights.safetensors"
 STATE = "state.safetensors"
