@@ -16,7 +16,7 @@ from edgeskin.benchmarks.timing import Rule
 from edgeskin.convert.start import ConvertOptions, convert
 from edgeskin.edge_runtime.classifier import BUNDLED_MODEL
 from edgeskin.edge_runtime.ensemble import RULES
-from edgeskin.train.backend import keras
+from edgeskin.models.backend import keras
 
 RUNS = Path("runs")
 PAPER = ("fcds-cnn", "mobilenetv3", "efficientnetv2b0", "inceptionresnetv2", "resnet152v2")

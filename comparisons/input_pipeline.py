@@ -6,15 +6,15 @@ import time
 
 from store import save_result
 
-from edgeskin.edge_runtime.progress import SILENT
-from edgeskin.train.backend import tf
+from edgeskin.models import model_spec
+from edgeskin.models.backend import tf
+from edgeskin.progress import SILENT
+from edgeskin.train.batches import Batches, augmented, cached, labels_of
 from edgeskin.train.devices import bfloat16_is_faster
-from edgeskin.train.feed import Feed, augmented, cached, labels_of
-from edgeskin.train.learner import Learner
-from edgeskin.train.models import model_spec
+from edgeskin.train.fast_layers import working_copy
 from edgeskin.train.run import Run
+from edgeskin.train.step import TrainStep
 from edgeskin.train.weights import load_network
-from edgeskin.train.working_copy import working_copy
 
 ROUNDS, STEPS = 20, 4
 
@@ -22,10 +22,10 @@ ROUNDS, STEPS = 20, 4
 def main(run: Run) -> None:
     config, members = run.config, run.members["train"]
     inputs = augmented(cached(members, config.image_size_px, SILENT), config.recipe, 32)
-    feed = Feed(inputs, labels_of(members), len(config.classes), config.recipe, 0, 1)
+    feed = Batches(inputs, labels_of(members), len(config.classes), config.recipe, 0, 1)
     bfloat16 = bfloat16_is_faster(model_spec(config.model))
     network = working_copy(load_network(run, any_size=True), bfloat16=bfloat16)
-    learner = Learner(network, feed, config.recipe, tf.distribute.get_strategy())
+    learner = TrainStep(network, feed, config.recipe, tf.distribute.get_strategy())
     real, step, shares = feed.batch, 0, {}
     for share, _ in config.recipe.stages:
         fixed = real(step := step + 2, 0, share)

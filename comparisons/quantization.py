@@ -15,14 +15,14 @@ import numpy as np
 from store import save_result
 
 from edgeskin import Classifier, EdgeSkinError
-from edgeskin.benchmarks import confusion as cm
 from edgeskin.convert.converter import Converter
 from edgeskin.edge_runtime.litert import delegation, load_interpreter
-from edgeskin.edge_runtime.progress import SILENT
-from edgeskin.edge_runtime.quiet import native_stderr_silenced
 from edgeskin.edge_runtime.runner import Runner
-from edgeskin.train.backend import keras, tf
-from edgeskin.train.feed import cached, labels_of
+from edgeskin.metrics import confusion as cm
+from edgeskin.models.backend import keras, tf
+from edgeskin.progress import SILENT
+from edgeskin.quiet import native_stderr_silenced
+from edgeskin.train.batches import cached, labels_of
 from edgeskin.train.recipes import Budget
 from edgeskin.train.run import Run
 

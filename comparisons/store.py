@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from edgeskin.benchmarks.bench import BenchResult
-from edgeskin.benchmarks.device import describe_device
 from edgeskin.benchmarks.results import read_results
-from edgeskin.edge_runtime.files import write_atomically
+from edgeskin.edge_runtime.device import describe_device
+from edgeskin.files import write_atomically
 
 FOLDER = Path(__file__).parent / "results"
 

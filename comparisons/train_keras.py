@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
-from edgeskin.train.backend import keras, layers, tf
-from edgeskin.train.models import MODELS
-from edgeskin.train.network import build_network, normalise
-from edgeskin.train.pretrained import load_pretrained
+from edgeskin.models import MODELS
+from edgeskin.models.backend import keras, layers, tf
+from edgeskin.models.network import build_network, normalise
+from edgeskin.models.pretrained import load_pretrained
 
 BATCH_SIZE = 32
 

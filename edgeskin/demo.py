@@ -7,9 +7,9 @@ from edgeskin.benchmarks.bench import BenchOptions, BenchResult, bench
 from edgeskin.benchmarks.timing import QUICK
 from edgeskin.convert.start import Conversion, ConvertOptions, convert
 from edgeskin.data.synthetic import CLASSES, draw_lesion, write_dataset
-from edgeskin.edge_runtime.errors import require_extra
-from edgeskin.edge_runtime.files import check_new_folder
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.errors import require_extra
+from edgeskin.files import check_new_folder
+from edgeskin.progress import SILENT, Progress
 from edgeskin.train.plan import TrainOptions
 from edgeskin.train.recipes import Budget
 from edgeskin.train.start import train

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from edgeskin.arrays import Pixels
 from edgeskin.data.synthetic import CLASSES, draw_lesion
 from edgeskin.edge_runtime.classifier import Classifier, Prediction
-from edgeskin.edge_runtime.files import check_new_folder, write_atomically
-from edgeskin.edge_runtime.photo import Pixels, load_pixels
+from edgeskin.edge_runtime.photo import load_pixels
+from edgeskin.files import check_new_folder, write_atomically
 
 FORMAT_VERSION = 1
 EXPECTED_FILE = "expected.json"
@@ -70,7 +71,7 @@ def write_kit(out: Path | str, model: str | os.PathLike[str] | None = None) -> l
 def _tried(content: bytes, classifier: Classifier) -> tuple[float, bytes, Pixels]:
     """First, how far other sound resizers move the answer: the steadiest drawing is kept."""
     size_px = classifier.card.image_size_px
-    pixels = load_pixels(content, size_px)
+    pixels = load_pixels(content, size_px, framing=classifier.card.framing)
     ours = classifier.predict_pixels(pixels)
     upright = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
     sway = 0.0

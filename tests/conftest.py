@@ -12,8 +12,8 @@ from playwright.sync_api import sync_playwright
 from edgeskin import Classifier
 from edgeskin.convert.start import ConvertOptions, convert
 from edgeskin.data.synthetic import draw_lesion, write_dataset
-from edgeskin.edge_runtime.progress import Progress
 from edgeskin.kit import write_kit
+from edgeskin.progress import Progress
 from edgeskin.train.plan import TrainOptions
 from edgeskin.train.recipes import Budget
 from edgeskin.train.start import train

@@ -9,16 +9,16 @@ from threadpoolctl import threadpool_limits
 from edgeskin import Classifier
 from edgeskin.convert.converter import Converter
 from edgeskin.convert.execute import run as execute
-from edgeskin.convert.flatbuffer import write_tflite
-from edgeskin.convert.metadata import describe_model
-from edgeskin.convert.qat import FakeQuantized
-from edgeskin.convert.quantize import balance, quantize
+from edgeskin.convert.int8.qat import FakeQuantized
+from edgeskin.convert.int8.quantize import balance, quantize
 from edgeskin.data.synthetic import draw_lesion
 from edgeskin.edge_runtime.litert import load_interpreter, operations
-from edgeskin.edge_runtime.progress import SILENT
 from edgeskin.edge_runtime.runner import Runner
-from edgeskin.train.backend import tf
-from edgeskin.train.models import MODELS
+from edgeskin.model_file.metadata import describe_model
+from edgeskin.model_file.writer import write_tflite
+from edgeskin.models import MODELS
+from edgeskin.models.backend import tf
+from edgeskin.progress import SILENT
 from edgeskin.train.plan import TrainOptions, plan_run
 from edgeskin.train.recipes import Budget, Recipe
 from edgeskin.train.run import Run

@@ -7,7 +7,7 @@ import pytest
 from edgeskin import Classifier
 from edgeskin.data.synthetic import CLASSES, draw_lesion
 from edgeskin.edge_runtime.photo import load_pixels
-from edgeskin.train.network import normalise
+from edgeskin.models.network import normalise
 from edgeskin.train.run import Run
 from edgeskin.train.weights import load_network
 

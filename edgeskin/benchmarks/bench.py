@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from edgeskin.benchmarks.cost import count_arithmetic
-from edgeskin.benchmarks.device import Device, PiState, describe_device, pi_state, throttle_warning
 from edgeskin.benchmarks.scoring import Accuracy, Scorer
 from edgeskin.benchmarks.timing import MLPERF_MOBILE, Rule, Timing, time_model
 from edgeskin.data.dataset import open_dataset
@@ -16,12 +15,19 @@ from edgeskin.data.sample import NO_OPTIONS, TableOptions
 from edgeskin.data.synthetic import draw_lesion
 from edgeskin.edge_runtime.card import read_card
 from edgeskin.edge_runtime.classifier import BUNDLED_MODEL, Classifier
+from edgeskin.edge_runtime.device import (
+    Device,
+    PiState,
+    describe_device,
+    pi_state,
+    throttle_warning,
+)
 from edgeskin.edge_runtime.ensemble import Ensemble
-from edgeskin.edge_runtime.errors import EdgeSkinError, require_extra
 from edgeskin.edge_runtime.litert import Delegation, delegation, load_interpreter, read_model
-from edgeskin.edge_runtime.parallel import core_count
 from edgeskin.edge_runtime.photo import load_pixels
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.errors import EdgeSkinError, require_extra
+from edgeskin.parallel import core_count
+from edgeskin.progress import SILENT, Progress
 
 FORMAT_VERSION = 1
 _GENERATED_PHOTO_PX = (600, 450)

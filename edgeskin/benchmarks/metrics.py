@@ -7,9 +7,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeskin.benchmarks import confusion as cm
-from edgeskin.benchmarks.confusion import Labels
-from edgeskin.edge_runtime.runner import Floats
+from edgeskin.arrays import Floats, Labels
+from edgeskin.metrics import confusion as cm
 
 _CALIBRATION_BINS = 15
 _ROC_POINTS = 41

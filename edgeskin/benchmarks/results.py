@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from edgeskin.benchmarks.bench import FORMAT_VERSION, BenchResult
-from edgeskin.edge_runtime.errors import EdgeSkinError, require_extra
+from edgeskin.errors import EdgeSkinError, require_extra
 
 _MAX_BYTES = 100_000_000
 

@@ -19,10 +19,10 @@ from edgeskin.data.seen import SEEN_FILE, Seen
 from edgeskin.edge_runtime.card import read_attachment
 from edgeskin.edge_runtime.classifier import Classifier, Prediction
 from edgeskin.edge_runtime.ensemble import Ensemble
-from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.litert import read_model
 from edgeskin.edge_runtime.photo import smallest_side_px
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.errors import EdgeSkinError
+from edgeskin.progress import SILENT, Progress
 
 _REASONS = {
     "seen": "trained or tuned on",

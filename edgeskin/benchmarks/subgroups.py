@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeskin.benchmarks import confusion as cm
 from edgeskin.benchmarks.metrics import Estimate, Outcomes, estimate, referral
 from edgeskin.data.traits import COLUMNS, Traits
+from edgeskin.metrics import confusion as cm
 
 _NOT_GIVEN, _POOLED = "not given", "smaller groups"
 _MIN_IMAGES = 10  # Fewer would say nothing, and could point to one patient.

@@ -15,9 +15,9 @@ import numpy as np
 
 from edgeskin.edge_runtime.card import read_card
 from edgeskin.edge_runtime.classifier import Classifier
-from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.litert import load_interpreter, read_model
 from edgeskin.edge_runtime.photo import load_pixels
+from edgeskin.errors import EdgeSkinError
 
 _WARM_UP_SHARE = 0.05
 _MIN_QUERIES = 3

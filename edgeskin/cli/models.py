@@ -3,7 +3,7 @@ from edgeskin.cli.terminal import print_table
 
 def models() -> None:
     """List the architectures that `train --model` takes."""
-    from edgeskin.train.models import DEFAULT_MODEL, MODELS
+    from edgeskin.models import DEFAULT_MODEL, MODELS
 
     rows = [("name", "network", "parameters", "pixels", "ImageNet weights")]
     for name, spec in MODELS.items():

@@ -37,9 +37,9 @@ def predict(
     from edgeskin.edge_runtime.card import NOT_A_MEDICAL_DEVICE
     from edgeskin.edge_runtime.classifier import BUNDLED_MODEL, Classifier
     from edgeskin.edge_runtime.ensemble import Ensemble
-    from edgeskin.edge_runtime.files import check_writable
     from edgeskin.edge_runtime.folders import find_photos
     from edgeskin.edge_runtime.spreadsheet import write_csv
+    from edgeskin.files import check_writable
 
     if csv is not None:
         check_writable(csv, overwrite=force)

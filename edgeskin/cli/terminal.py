@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from edgeskin.edge_runtime.progress import Progress
+from edgeskin.progress import Progress
 
 _TERMINAL_EVERY_S = 0.2
 _LOG_EVERY_S = 30.0

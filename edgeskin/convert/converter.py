@@ -8,27 +8,28 @@ import numpy as np
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
-from edgeskin.convert.calibration import PROBABILITIES, probability_ops, refer_threshold
+from edgeskin.arrays import Floats, Pixels
 from edgeskin.convert.describe import INTENDED_USE, licence_of, make_card
-from edgeskin.convert.flatbuffer import write_tflite
-from edgeskin.convert.graph import Graph
-from edgeskin.convert.metadata import attach_files, describe_model
-from edgeskin.convert.prepare import prepare
-from edgeskin.convert.quantize import Quantized, balance, quantize
-from edgeskin.convert.scope import SCOPE, TEXTURE, fit_scope, texture_op
+from edgeskin.convert.fuse import prepare
+from edgeskin.convert.int8.quantize import balance, quantize
 from edgeskin.convert.verify import layer_errors, verify
 from edgeskin.data.cache import CachedImages
 from edgeskin.data.sample import TRAIN, VALIDATION
+from edgeskin.decision.referral import PROBABILITIES, probability_ops, refer_threshold
+from edgeskin.decision.scope import SCOPE, TEXTURE, fit_scope, texture_op
 from edgeskin.edge_runtime.card import ModelCard
-from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.litert import delegation, load_interpreter
-from edgeskin.edge_runtime.photo import Pixels
-from edgeskin.edge_runtime.progress import Progress
-from edgeskin.edge_runtime.runner import Floats, Runner
-from edgeskin.train.backend import tf
-from edgeskin.train.calibrate import fit_temperature
-from edgeskin.train.feed import cached, labels_of
-from edgeskin.train.network import LOGITS, normalise
+from edgeskin.edge_runtime.runner import Runner
+from edgeskin.errors import EdgeSkinError
+from edgeskin.metrics.temperature import fit_temperature
+from edgeskin.model_file.graph import LOGITS, Graph
+from edgeskin.model_file.metadata import attach_files, describe_model
+from edgeskin.model_file.quantized import Quantized
+from edgeskin.model_file.writer import write_tflite
+from edgeskin.models.backend import tf
+from edgeskin.models.network import normalise
+from edgeskin.progress import Progress
+from edgeskin.train.batches import cached, labels_of
 from edgeskin.train.recipes import Budget
 from edgeskin.train.run import Member, Run
 from edgeskin.train.validation import BATCH_SIZE, forward
@@ -79,7 +80,7 @@ class Converter:
             return quantize(balance(self.graph, others), images)
 
     def fine_tuned(self, model: Quantized, budget: Budget) -> Quantized:
-        from edgeskin.convert.qat import fine_tune
+        from edgeskin.convert.int8.qat import fine_tune
 
         training = self._images(self._members[TRAIN]), labels_of(self._members[TRAIN])
         validation = self._validation, self._truth, self._float_logits
@@ -159,7 +160,7 @@ class Converter:
 
     def _images(self, members: list[Member]) -> CachedImages:
         try:
-            return cached(members, self._size_px, self._progress)
+            return cached(members, self._run.config, self._progress)
         except EdgeSkinError as error:
             if all(member.image.path.exists() for member in members):
                 raise

@@ -3,9 +3,9 @@
 import zlib
 from dataclasses import asdict
 
-from edgeskin.convert.scope import SCOPE_THRESHOLD
 from edgeskin.convert.verify import Verification
 from edgeskin.data.classes import display_name
+from edgeskin.decision.scope import SCOPE_THRESHOLD
 from edgeskin.edge_runtime.card import NOT_A_MEDICAL_DEVICE, ModelCard
 from edgeskin.train.run import Run
 
@@ -45,6 +45,8 @@ def make_card(
         precision=precision,
         parameters=parameters,
         image_size_px=config.image_size_px,
+        framing=config.framing,
+        outputs=["probabilities", "scope"],
         classes=config.classes,
         display_names=[display_name(name) for name in config.classes],
         malignant=list(malignant),

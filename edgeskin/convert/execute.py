@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 
-from edgeskin.convert.graph import IMAGE, Graph, Op, consumers
-from edgeskin.train.backend import tf
+from edgeskin.model_file.graph import IMAGE, Graph, Op, consumers
+from edgeskin.models.backend import tf
 
 Step = Callable[[Op, list[tf.Tensor]], tf.Tensor]
 

@@ -7,9 +7,9 @@ from edgeskin.data.classes import malignant_classes
 from edgeskin.data.dataset import open_dataset
 from edgeskin.data.sample import NO_OPTIONS, TableOptions
 from edgeskin.edge_runtime.card import ModelCard
-from edgeskin.edge_runtime.errors import EdgeSkinError, require_extra
-from edgeskin.edge_runtime.files import check_writable, write_atomically
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.errors import EdgeSkinError, require_extra
+from edgeskin.files import check_writable, write_atomically
+from edgeskin.progress import SILENT, Progress
 from edgeskin.train.recipes import Budget
 from edgeskin.train.run import Run
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import rel_entr
 
-from edgeskin.benchmarks import confusion as cm
+from edgeskin.arrays import Floats, Labels
 from edgeskin.convert.execute import apply, run
-from edgeskin.convert.graph import Op
-from edgeskin.convert.quantize import Quantized
+from edgeskin.convert.int8.quantize import simulate
 from edgeskin.edge_runtime.litert import Delegation
-from edgeskin.edge_runtime.runner import Floats
-from edgeskin.train.backend import tf
+from edgeskin.metrics import confusion as cm
+from edgeskin.model_file.graph import Op
+from edgeskin.model_file.quantized import Quantized
+from edgeskin.models.backend import tf
 
 MIN_AGREEMENT = 0.90
 MAX_BALANCED_LOSS = 0.02
@@ -47,13 +48,13 @@ def verify(
     classes: Sequence[str],
     probabilities: Floats,
     float_probabilities: Floats,
-    truth: cm.Labels,
-    groups: cm.Labels,
+    truth: Labels,
+    groups: Labels,
     xnnpack: Delegation,
 ) -> Verification:
     labels = probabilities.argmax(axis=1), float_probabilities.argmax(axis=1)
 
-    def matrices(weights: cm.Labels | None = None) -> list[Floats]:
+    def matrices(weights: Labels | None = None) -> list[Floats]:
         return [cm.confusion(truth, each, len(classes), weights) for each in labels]
 
     def recall(matrix: Floats) -> dict[str, float]:
@@ -86,7 +87,7 @@ def layer_errors(model: Quantized, images: tf.Tensor) -> dict[str, float]:
 
     def measure(op: Op, inputs: list[tf.Tensor]) -> tf.Tensor:
         exact = apply(op, inputs)
-        noise = tf.reduce_mean((model.simulate(op, inputs) - exact) ** 2, axis=(0, 1, 2))
+        noise = tf.reduce_mean((simulate(model, op, inputs) - exact) ** 2, axis=(0, 1, 2))
         signal = tf.math.reduce_variance(exact, axis=(0, 1, 2))
         errors[op.name] = float(tf.reduce_mean(noise / (noise + signal + 1e-20))) ** 0.5
         return exact

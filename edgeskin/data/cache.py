@@ -13,12 +13,13 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
+from edgeskin.arrays import Pixels
 from edgeskin.data.pictures import digest_of, photo_of
 from edgeskin.data.sample import Source
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.parallel import ordered_map
-from edgeskin.edge_runtime.photo import Pixels, load_pixels
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.edge_runtime.photo import Framing, load_pixels
+from edgeskin.errors import EdgeSkinError
+from edgeskin.parallel import ordered_map
+from edgeskin.progress import SILENT, Progress
 
 _LOADER_VERSION = 1  # Raise it when the loader gives other pixels for the same file.
 _WRITES_PER_COMMIT = 256
@@ -32,12 +33,17 @@ class CachedImages:
     """A list of pictures at one size. Making it decodes those that the cache lacks."""
 
     def __init__(
-        self, pictures: Sequence[tuple[Source, str]], size_px: int, progress: Progress = SILENT
+        self,
+        pictures: Sequence[tuple[Source, str]],
+        size_px: int,
+        progress: Progress = SILENT,
+        *,
+        framing: Framing = "whole",
     ) -> None:
         """`pictures` holds each source, with the digest that it must have."""
-        self.size_px = size_px
+        self.size_px, self._framing = size_px, framing
         self._slot_bytes = size_px * size_px * 3
-        self._path = cache_folder() / f"pixels-v{_LOADER_VERSION}-{size_px}.rgb"
+        self._path = cache_folder() / f"pixels-v{_LOADER_VERSION}-{framing}-{size_px}.rgb"
         with self._guarded():
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.touch(mode=0o600)  # These are patients' pictures.
@@ -106,4 +112,6 @@ class CachedImages:
             raise EdgeSkinError(
                 f"{source} has changed since the run began. Restore it, or name a copy with --data."
             )
-        return digest, load_pixels(photo, self.size_px, str(source)).tobytes()
+        return digest, load_pixels(
+            photo, self.size_px, str(source), framing=self._framing
+        ).tobytes()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edgeskin.data.dataset import Record, open_dataset
 from edgeskin.data.sample import NO_OPTIONS, TableOptions
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.progress import SILENT, Progress
 
 
 @dataclass(frozen=True)

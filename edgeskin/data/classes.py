@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 # The first name is the one shown to people. HAM10000's `akiec` holds actinic keratoses and
 # squamous cell carcinomas together, so it is never merged with `ak` or `scc`.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeskin.edge_runtime.photo import Pixels
+from edgeskin.arrays import Pixels
 
 THUMBNAIL_PX = 32
 _GRID = 16

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from edgeskin.data.copies import THUMBNAIL_PX, copy_pairs, fingerprint
 from edgeskin.data.layouts import read_layout
-from edgeskin.data.links import components, sharing
 from edgeskin.data.pictures import digest_of, photo_of
 from edgeskin.data.sample import NO_OPTIONS, Sample, TableOptions, isic_number
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.parallel import ordered_map
 from edgeskin.edge_runtime.photo import load_with_side
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.errors import EdgeSkinError
+from edgeskin.parallel import ordered_map
+from edgeskin.progress import SILENT, Progress
+from edgeskin.union_find import components, sharing
 
 MAX_IMAGES = 2_000_000
 

@@ -6,8 +6,8 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from edgeskin.edge_runtime.errors import EdgeSkinError, require_extra
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.errors import EdgeSkinError, require_extra
+from edgeskin.progress import SILENT, Progress
 
 _RETRIES = 3
 _TIMEOUT_S = 60

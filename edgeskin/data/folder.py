@@ -12,8 +12,8 @@ from edgeskin.data.classes import class_name
 from edgeskin.data.sample import Listing, Sample, Source, TableOptions
 from edgeskin.data.table import Row, Table, read_header
 from edgeskin.data.traits import NO_VALUE, traits_in
-from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.folders import PHOTO_SUFFIXES, is_photo, walk_files
+from edgeskin.errors import EdgeSkinError
 
 TRAINED_ON_FILE = "trained-on.json"  # Every run folder has one.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")

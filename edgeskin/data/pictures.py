@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeskin.data.arrays import open_array
+from edgeskin.arrays import Pixels
+from edgeskin.data.array_files import open_array
 from edgeskin.data.sample import Source
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.photo import Pixels
+from edgeskin.errors import EdgeSkinError
 
 _DIGEST_BYTES = 16
 

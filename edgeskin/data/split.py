@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from edgeskin.data.dataset import Dataset, Record
 from edgeskin.data.sample import SUBSETS, TEST, TRAIN, VALIDATION
 from edgeskin.data.seen import Seen
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.errors import EdgeSkinError
+from edgeskin.progress import SILENT, Progress
 
 Split = dict[str, list[Record]]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 IMAGE_COLUMNS = (
     *("image_id", "isic_id", "image_name", "image", "img_id", "img", "image_file", "image_path"),

@@ -7,9 +7,10 @@ import zlib
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.edge_runtime.photo import Framing
+from edgeskin.errors import EdgeSkinError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD_FILE = "card.json"
 NOT_A_MEDICAL_DEVICE = "edgeskin is a research tool, not a medical device. It does not diagnose."
 
@@ -20,6 +21,8 @@ class ModelCard:
     precision: str
     parameters: int
     image_size_px: int
+    framing: Framing
+    outputs: list[str]  # the names of the file's outputs, in order
     classes: list[str]
     display_names: list[str]
     malignant: list[str]
@@ -59,6 +62,8 @@ def read_card(content: bytes, name: object) -> ModelCard | None:
         stored = json.loads(text)
         if stored["format_version"] > FORMAT_VERSION:
             raise EdgeSkinError(f"{name} was written by a newer edgeskin. Upgrade edgeskin.")
+        if stored["format_version"] == 1:
+            stored |= {"framing": "centre", "outputs": ["probabilities", "scope"]}
         card = ModelCard(**{field.name: stored[field.name] for field in fields(ModelCard)})
     except (ValueError, KeyError, TypeError) as error:
         raise damaged from error

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeskin.arrays import Pixels
 from edgeskin.edge_runtime.card import require_card
-from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.litert import read_model
-from edgeskin.edge_runtime.parallel import ordered_map
-from edgeskin.edge_runtime.photo import Photo, Pixels, load_pixels
+from edgeskin.edge_runtime.photo import Photo, load_pixels
 from edgeskin.edge_runtime.runner import Runner
+from edgeskin.errors import EdgeSkinError
+from edgeskin.parallel import ordered_map
 
 BUNDLED_MODEL = Path(__file__).with_name("bundled") / "ham10000-int8.tflite"
 
@@ -67,7 +68,9 @@ class Classifier(Predictor):
         self._average = average
 
     def predict(self, photo: Photo) -> Prediction:
-        return self.predict_pixels(load_pixels(photo, self.card.image_size_px))
+        return self.predict_pixels(
+            load_pixels(photo, self.card.image_size_px, framing=self.card.framing)
+        )
 
     def predict_pixels(self, pixels: Pixels) -> Prediction:
         """Classify what the image loader gave."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edgeskin.arrays import Floats
 from edgeskin.edge_runtime.classifier import Classifier, Prediction, Predictor
-from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.photo import Photo, load_pixels
-from edgeskin.edge_runtime.runner import Floats
+from edgeskin.errors import EdgeSkinError
 
 RULES = ("majority", "weighted-majority", "weighted-average")
 _TIE_BREAK = 1e-6
@@ -59,8 +59,8 @@ class Ensemble(Predictor):
         )
 
     def predict(self, photo: Photo) -> Prediction:
-        sizes = [member.card.image_size_px for member in self.members]
-        pixels = {size: load_pixels(photo, size) for size in set(sizes)}
+        sizes = [(member.card.image_size_px, member.card.framing) for member in self.members]
+        pixels = {size: load_pixels(photo, size[0], framing=size[1]) for size in set(sizes)}
         pairs = zip(self.members, sizes, strict=True)
         return self.vote([member.predict_pixels(pixels[size]) for member, size in pairs])
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.quiet import native_stderr_silenced
+from edgeskin.errors import EdgeSkinError
+from edgeskin.quiet import native_stderr_silenced
 
 # 32-bit ARM has only LiteRT's predecessor, which has the same interface.
 RUNTIME = "ai_edge_litert" if importlib.util.find_spec("ai_edge_litert") else "tflite_runtime"

@@ -1,4 +1,4 @@
-"""The one image loader: orient, convert to sRGB, take the centre square, resize.
+"""The one image loader: orient, convert to sRGB, resize to a square.
 
 Training, calibration, bench and predict all come through here. The picture is reduced first, as
 it is decoded if it is a JPEG, so that orientation and colour are applied to few pixels.
@@ -9,16 +9,17 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-from edgeskin.edge_runtime.errors import EdgeSkinError, require_extra
+from edgeskin.arrays import Pixels
+from edgeskin.errors import EdgeSkinError, require_extra
 
-Pixels: TypeAlias = NDArray[np.uint8]
 Photo: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
+# What a network sees of a photo: the whole frame squashed to a square, or only the centre square.
+Framing: TypeAlias = Literal["whole", "centre"]
 
 MAX_PIXELS = 16384 * 12288  # the largest "200 megapixel" phone sensor
 _MAX_ENLARGEMENT = 4
@@ -48,12 +49,16 @@ def smallest_side_px(size_px: int) -> int:
     return -(-size_px // _MAX_ENLARGEMENT)
 
 
-def load_pixels(photo: Photo, size_px: int, name: str | None = None) -> Pixels:
+def load_pixels(
+    photo: Photo, size_px: int, name: str | None = None, *, framing: Framing = "whole"
+) -> Pixels:
     """The photo as a network sees it: sRGB, `[size_px, size_px, 3]`. `name` is for errors."""
-    return load_with_side(photo, size_px, name)[0]
+    return load_with_side(photo, size_px, name, framing=framing)[0]
 
 
-def load_with_side(photo: Photo, size_px: int, name: str | None = None) -> tuple[Pixels, int]:
+def load_with_side(
+    photo: Photo, size_px: int, name: str | None = None, *, framing: Framing = "whole"
+) -> tuple[Pixels, int]:
     """As `load_pixels`, and also the length of the photo's shorter side."""
     name = name or (os.fspath(photo) if isinstance(photo, str | os.PathLike) else "The picture")
     try:
@@ -70,7 +75,7 @@ def load_with_side(photo: Photo, size_px: int, name: str | None = None) -> tuple
             drafted = None if image is photo else image.draft(None, (size_px, size_px))
             image.load()
             extent = drafted[1][2:] if drafted else image.size
-            square = _to_srgb(_centre_square(image, extent, size_px, name), image)
+            square = _to_srgb(_square(image, extent, size_px, framing, name), image)
             # Pillow turns a TIFF upright by itself.
             orientation = 1 if image.format == "TIFF" else image.getexif().get(_EXIF_ORIENTATION, 1)
             turn = _TO_UPRIGHT.get(orientation)
@@ -128,8 +133,8 @@ def _identify(file: IO[bytes], name: str) -> Image.Image:
         ) from error
 
 
-def _centre_square(
-    image: Image.Image, extent: tuple[float, float], size_px: int, name: str
+def _square(
+    image: Image.Image, extent: tuple[float, float], size_px: int, framing: Framing, name: str
 ) -> Image.Image:
     if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PNG"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
@@ -141,8 +146,9 @@ def _centre_square(
         image = image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
     elif image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("RGB")
-    (width, height), side = extent, min(extent)
-    box = ((width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2)
+    width, height = extent
+    across, down = extent if framing == "whole" else (min(extent), min(extent))
+    box = ((width - across) / 2, (height - down) / 2, (width + across) / 2, (height + down) / 2)
     square = image.resize((size_px, size_px), Image.Resampling.BILINEAR, box, reducing_gap=3.0)
     if square.mode not in ("LA", "RGBA"):
         return square

@@ -2,16 +2,12 @@
 
 import threading
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edgeskin.arrays import Floats, Pixels
 from edgeskin.edge_runtime.litert import load_interpreter
-from edgeskin.edge_runtime.parallel import core_count, ordered_map
-from edgeskin.edge_runtime.photo import Pixels
-
-Floats = NDArray[np.floating[Any]]
+from edgeskin.parallel import core_count, ordered_map
 
 
 class Runner:

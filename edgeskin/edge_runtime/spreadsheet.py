@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from edgeskin.edge_runtime.classifier import Prediction
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.files import replacing
+from edgeskin.errors import EdgeSkinError
+from edgeskin.files import replacing
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

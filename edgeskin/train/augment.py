@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from edgeskin.edge_runtime.photo import Pixels
-from edgeskin.edge_runtime.runner import Floats
+from edgeskin.arrays import Floats, Pixels
 from edgeskin.train.recipes import Recipe
 
 cv2.setNumThreads(0)  # One picture is too small to share out, and TensorFlow needs the cores.

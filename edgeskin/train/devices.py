@@ -4,10 +4,10 @@ import functools
 import json
 import os
 
-from edgeskin.benchmarks.device import cpu_flags
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.train.backend import tf
-from edgeskin.train.models import ModelSpec
+from edgeskin.edge_runtime.device import cpu_flags
+from edgeskin.errors import EdgeSkinError
+from edgeskin.models import ModelSpec
+from edgeskin.models.backend import tf
 
 
 @functools.cache

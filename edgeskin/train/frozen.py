@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeskin.benchmarks.confusion import Labels
+from edgeskin.arrays import Floats, Labels
 from edgeskin.data.cache import CachedImages
-from edgeskin.edge_runtime.files import write_atomically
-from edgeskin.edge_runtime.progress import Progress
-from edgeskin.edge_runtime.runner import Floats
-from edgeskin.train.backend import keras
-from edgeskin.train.feed import Inputs
-from edgeskin.train.network import normalise
+from edgeskin.files import write_atomically
+from edgeskin.models.backend import keras
+from edgeskin.models.network import normalise
+from edgeskin.progress import Progress
+from edgeskin.train.batches import Inputs
 from edgeskin.train.run import reading
 from edgeskin.train.validation import BATCH_SIZE, forward
 

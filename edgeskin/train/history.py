@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, astuple, fields
 from pathlib import Path
 
-from edgeskin.edge_runtime.files import write_atomically
-from edgeskin.train.backend import tf
-from edgeskin.train.fit import Point
+from edgeskin.files import write_atomically
+from edgeskin.models.backend import tf
+from edgeskin.train.loop import Point
 
 
 def write_history(folder: Path, history: Sequence[Point]) -> None:

@@ -11,10 +11,10 @@ from edgeskin.data.dataset import Dataset, open_dataset
 from edgeskin.data.sample import NO_OPTIONS, TRAIN, VALIDATION, TableOptions
 from edgeskin.data.seen import Seen
 from edgeskin.data.split import SplitOptions, describe, split_dataset
-from edgeskin.edge_runtime.errors import EdgeSkinError
 from edgeskin.edge_runtime.photo import smallest_side_px
-from edgeskin.edge_runtime.progress import Progress
-from edgeskin.train.models import DEFAULT_MODEL, LEARNING_RATE, ModelSpec, model_spec
+from edgeskin.errors import EdgeSkinError
+from edgeskin.models import DEFAULT_MODEL, LEARNING_RATE, ModelSpec, model_spec
+from edgeskin.progress import Progress
 from edgeskin.train.recipes import Budget, Recipe
 from edgeskin.train.run import Member, Run, RunConfig, members_of
 
@@ -82,6 +82,7 @@ def plan_run(data: Path, options: TrainOptions, progress: Progress) -> Plan:
         classes=classes,
         malignant=list(malignant_classes(classes, options.malignant)),
         image_size_px=_image_size_px(dataset, spec, options.image_size_px),
+        framing="whole",
         weights=weights,
         teachers=[str(teacher.path.absolute()) for teacher in teachers],
         frozen=options.frozen,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 OPTIMIZERS = {
     "adam": "Adam",

@@ -14,11 +14,12 @@ from edgeskin.data.folder import TRAINED_ON_FILE
 from edgeskin.data.sample import Source
 from edgeskin.data.seen import Seen
 from edgeskin.data.split import Split, SplitOptions
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.files import write_atomically
+from edgeskin.edge_runtime.photo import Framing
+from edgeskin.errors import EdgeSkinError
+from edgeskin.files import write_atomically
 from edgeskin.train.recipes import Budget, Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG = "run.json"
 SPLIT = "split.json"
 TRAINED = TRAINED_ON_FILE
@@ -34,6 +35,7 @@ class RunConfig:
     classes: list[str]
     malignant: list[str]
     image_size_px: int
+    framing: Framing
     weights: str  # "imagenet", "none" or an absolute path
     teachers: list[str]
     frozen: bool
@@ -54,6 +56,8 @@ class Member:
     digest: str
     label: int
     group: int
+    source: str = ""  # the clinic or dataset
+    kind: str = ""  # "dermoscopy" or "close-up"; "" where the dataset does not say
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,7 @@ class Run:
             stored = json.loads((path / CONFIG).read_bytes())
             if stored.pop("format_version") > FORMAT_VERSION:
                 raise EdgeSkinError(f"{path} was written by a newer edgeskin. Upgrade edgeskin.")
+            stored.setdefault("framing", "centre")
             for key, kind in (("recipe", Recipe), ("budget", Budget), ("split", SplitOptions)):
                 stored[key] = kind(**stored[key])
             return cls(path, RunConfig(**stored))

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from edgeskin.data.dataset import open_dataset
 from edgeskin.data.sample import NO_OPTIONS, TableOptions
-from edgeskin.edge_runtime.errors import require_extra
-from edgeskin.edge_runtime.files import check_new_folder
-from edgeskin.edge_runtime.progress import SILENT, Progress
+from edgeskin.errors import require_extra
+from edgeskin.files import check_new_folder
+from edgeskin.progress import SILENT, Progress
 from edgeskin.train.plan import TrainOptions, plan_run
 from edgeskin.train.run import Run
 

@@ -6,24 +6,25 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from edgeskin.data.sample import TRAIN, VALIDATION
-from edgeskin.edge_runtime.progress import Progress
-from edgeskin.train.average import batch_norm_settler
-from edgeskin.train.backend import keras, tf
-from edgeskin.train.calibrate import rebalancing_shift
+from edgeskin.model_file.graph import LOGITS
+from edgeskin.models import model_spec
+from edgeskin.models.backend import keras, tf
+from edgeskin.models.network import build_network, split_at_features
+from edgeskin.models.pretrained import load_pretrained
+from edgeskin.progress import Progress
+from edgeskin.train.batches import Batches, Inputs, augmented, cached, labels_of
+from edgeskin.train.checkpoints import RunCheckpoints
 from edgeskin.train.devices import bfloat16_is_faster, choose_strategy, is_chief
-from edgeskin.train.feed import Feed, Inputs, augmented, cached, labels_of
-from edgeskin.train.fit import fit
+from edgeskin.train.fast_layers import working_copy
 from edgeskin.train.frozen import FEATURES_FOLDER, frozen_features, with_dropout
 from edgeskin.train.history import draw_curves
-from edgeskin.train.journal import RunJournal
-from edgeskin.train.learner import Learner, Teacher
-from edgeskin.train.models import model_spec
-from edgeskin.train.network import LOGITS, build_network, split_at_features
-from edgeskin.train.pretrained import load_pretrained
+from edgeskin.train.loop import fit
+from edgeskin.train.rebalance import rebalancing_shift
 from edgeskin.train.run import STATE, Member, Run, Summary
+from edgeskin.train.step import Teacher, TrainStep
 from edgeskin.train.validation import Scores, forward, plain_batches, score_logits
+from edgeskin.train.weight_averaging import batch_norm_settler
 from edgeskin.train.weights import inherit_weights, load_network
-from edgeskin.train.working_copy import working_copy
 
 
 class Trainer:
@@ -56,12 +57,12 @@ class Trainer:
         fitted, inputs, validation_batches, set_up_s = self._task()
         labels, truth = labels_of(self._members[TRAIN]), labels_of(self._members[VALIDATION])
         replicas = strategy.num_replicas_in_sync
-        feed = Feed(inputs, labels, len(config.classes), config.recipe, config.seed, replicas)
+        feed = Batches(inputs, labels, len(config.classes), config.recipe, config.seed, replicas)
         # What is validated and saved is always the plain float32 network, on one device.
         bfloat16 = bfloat16_is_faster(self._spec) and not config.frozen
         with strategy.scope():
             working = working_copy(fitted, bfloat16=bfloat16)
-        learner = Learner(working, feed, config.recipe, strategy, self._teachers)
+        learner = TrainStep(working, feed, config.recipe, strategy, self._teachers)
         logits_of, settle = forward(fitted), batch_norm_settler(fitted, feed)
 
         def validate() -> Scores:
@@ -75,7 +76,7 @@ class Trainer:
                 logits += shift
             return score_logits(logits, truth)
 
-        journal = RunJournal(
+        journal = RunCheckpoints(
             run, self.network, writes=self.writes, resumes=resumes, tensorboard=tensorboard
         )
         end = fit(learner, validate, config.budget, journal, self._progress)
@@ -92,7 +93,7 @@ class Trainer:
         """What to fit, its training and validation inputs, and the seconds spent on features."""
         config = self._config
         images = {
-            subset: cached(self._members[subset], config.image_size_px, self._progress)
+            subset: cached(self._members[subset], config, self._progress)
             for subset in (TRAIN, VALIDATION)
         }
         if not config.frozen:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeskin.benchmarks import confusion as cm
+from edgeskin.arrays import Floats, Labels
 from edgeskin.data.cache import CachedImages
-from edgeskin.edge_runtime.runner import Floats
-from edgeskin.train.backend import keras, tf
-from edgeskin.train.calibrate import even_loss, fit_temperature
-from edgeskin.train.network import normalise
+from edgeskin.metrics import confusion as cm
+from edgeskin.metrics.temperature import even_loss, fit_temperature
+from edgeskin.models.backend import keras, tf
+from edgeskin.models.network import normalise
 
 BATCH_SIZE = 32
 
@@ -39,7 +39,7 @@ def plain_batches(images: CachedImages) -> Iterable[tf.Tensor]:
     return map(normalise, images.batches(BATCH_SIZE))
 
 
-def score_logits(logits: Floats, truth: cm.Labels) -> Scores:
+def score_logits(logits: Floats, truth: Labels) -> Scores:
     matrix = cm.confusion(truth, logits.argmax(axis=1), logits.shape[1])
     loss = even_loss(logits, truth)
     temperature = fit_temperature(logits, truth) if np.isfinite(loss) else 1.0

@@ -6,11 +6,12 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file, save
 
-from edgeskin.edge_runtime.errors import EdgeSkinError
-from edgeskin.edge_runtime.files import write_atomically
-from edgeskin.train.backend import keras, tf
-from edgeskin.train.models import model_spec
-from edgeskin.train.network import LOGITS, build_network
+from edgeskin.errors import EdgeSkinError
+from edgeskin.files import write_atomically
+from edgeskin.model_file.graph import LOGITS
+from edgeskin.models import model_spec
+from edgeskin.models.backend import keras, tf
+from edgeskin.models.network import build_network
 from edgeskin.train.run import WEIGHTS, Run, reading
 
 

@@ -3,9 +3,9 @@ import itertools
 import pytest
 
 from edgeskin.benchmarks.bench import BenchOptions, bench
-from edgeskin.benchmarks.device import PiState, describe_device, pi_state, throttle_warning
 from edgeskin.benchmarks.timing import MLPERF_MOBILE, Rule, measure_latency
-from edgeskin.train.backend import keras, layers, tf
+from edgeskin.edge_runtime.device import PiState, describe_device, pi_state, throttle_warning
+from edgeskin.models.backend import keras, layers, tf
 
 BRIEF = Rule(5, 0.01, 1)
 

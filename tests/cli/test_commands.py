@@ -8,7 +8,7 @@ import pytest
 
 from edgeskin import Classifier
 from edgeskin.data.synthetic import draw_lesion
-from edgeskin.train.models import MODELS
+from edgeskin.models import MODELS
 
 
 def without(modules, *arguments):

@@ -6,9 +6,9 @@ import pytest
 
 from edgeskin import Classifier, EdgeSkinError
 from edgeskin.convert import converter
-from edgeskin.convert.ranges import Grid
 from edgeskin.convert.start import ConvertOptions, convert
 from edgeskin.data.synthetic import CLASSES, draw_lesion
+from edgeskin.model_file.quantized import Grid
 from edgeskin.train.recipes import Budget
 from edgeskin.train.run import Member, Run
 

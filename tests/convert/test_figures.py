@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgeskin.convert.calibration import refer_threshold
 from edgeskin.convert.verify import verify
+from edgeskin.decision.referral import refer_threshold
 from edgeskin.edge_runtime.litert import Delegation
-from edgeskin.train.calibrate import fit_temperature
+from edgeskin.metrics.temperature import fit_temperature
 
 
 def damage(class_sizes, wrong_in_last_class):

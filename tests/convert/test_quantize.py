@@ -1,20 +1,22 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from edgeskin.convert.execute import apply, run
-from edgeskin.convert.flatbuffer import write_tflite
-from edgeskin.convert.graph import IMAGE, Op, affine, dense
-from edgeskin.convert.prepare import prepare
-from edgeskin.convert.quantize import balance, quantize
-from edgeskin.convert.ranges import Grid, choose_grids
-from edgeskin.convert.rounding import LayerFit
+from edgeskin.convert.fuse import prepare
+from edgeskin.convert.int8.quantize import balance, fake_quantize, quantize, simulate
+from edgeskin.convert.int8.ranges import choose_grids
+from edgeskin.convert.int8.rounding import LayerFit
 from edgeskin.edge_runtime.litert import delegation, load_interpreter
 from edgeskin.edge_runtime.runner import Runner
-from edgeskin.train.backend import keras, layers, tf
-from edgeskin.train.models.blocks import activate
-from edgeskin.train.network import normalise
+from edgeskin.model_file.graph import IMAGE, Op, affine, dense
+from edgeskin.model_file.quantized import Grid
+from edgeskin.model_file.writer import write_tflite
+from edgeskin.models.backend import keras, layers, tf
+from edgeskin.models.blocks import activate
+from edgeskin.models.network import normalise
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (64, 9, 9, 3), np.uint8)
 IMAGES = normalise(PIXELS)
@@ -61,7 +63,10 @@ def test_each_rewrite_keeps_the_function_in_float_and_in_int8(name):
     int8 = quantize(balance(graph, IMAGES), IMAGES)
     assert error_of(run_file(graph), network) < 1e-5
     assert error_of(run(balance(graph, IMAGES), IMAGES), network) < 1e-5
-    exported, simulated = run_file(int8.graph, int8), run(int8.graph, IMAGES, int8.simulate).numpy()
+    exported, simulated = (
+        run_file(int8.graph, int8),
+        run(int8.graph, IMAGES, partial(simulate, int8)).numpy(),
+    )
     assert error_of(exported, network) < 0.05
     assert np.abs(exported - simulated).mean() < 0.3 * int8.grids["logits"].scale
 
@@ -104,4 +109,6 @@ def test_careful_rounding_beats_nearest_on_inputs_that_are_alike():
 
 def test_a_grid_by_hand():
     assert Grid.covering(-1, 4.1) == Grid(pytest.approx(0.02), -78)
-    assert Grid(0.02, -78).snap([-9, 0.029, 9.0]).numpy() == pytest.approx([-1, 0.02, 4.1])
+    assert fake_quantize([-9, 0.029, 9.0], Grid(0.02, -78)).numpy() == pytest.approx(
+        [-1, 0.02, 4.1]
+    )

@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from edgeskin import EdgeSkinError
 from edgeskin.convert.start import ConvertOptions, convert
 from edgeskin.data.split import SplitOptions
-from edgeskin.train.backend import tf
+from edgeskin.models.backend import tf
 from edgeskin.train.plan import TrainOptions
 from edgeskin.train.recipes import OPTIMIZERS, Budget, Recipe, choose_recipe
 from edgeskin.train.run import Run
@@ -25,7 +25,10 @@ TINY = TrainOptions("fcds-cnn", image_size_px=32, budget=Budget(epochs=4))
 # Trains as TINY does, after running the statements given to it.
 CHILD = """
 import os, sys
-from edgeskin.train import feed, fit, journal, learner
+from edgeskin.train import batches
+from edgeskin.train import loop
+from edgeskin.train import checkpoints
+from edgeskin.train import step
 from edgeskin.train.plan import TrainOptions
 from edgeskin.train.recipes import Budget
 from edgeskin.train.start import train
@@ -85,8 +88,8 @@ def test_a_seed_repeats_a_run_and_leaves_the_split_alone(dataset, tiny, tmp_path
 
 
 MID_EPOCH = """
-fit.SAVE_EVERY_S = 0
-after(learner.Learner, "step", lambda _, self, step, *rest: step == 15 and os.kill(os.getpid(), 9))
+loop.SAVE_EVERY_S = 0
+after(step.TrainStep, "step", lambda _, self, step, *rest: step == 15 and os.kill(os.getpid(), 9))
 """
 MID_SAVE = """
 import pathlib
@@ -131,14 +134,14 @@ def test_resuming_never_replaces_better_weights(tiny, tmp_path):
 
 WORKER = """
 import hashlib, json
-from edgeskin.train.learner import Learner
+from edgeskin.train.step import TrainStep
 drawn = []
-after(feed.Feed, "batch", lambda _, self, *at: drawn.append(self.indices(*at[:2]).tolist()))
-after(Learner, "step", lambda *_: print(json.dumps(drawn[-1])))
+after(batches.Batches, "batch", lambda _, self, *at: drawn.append(self.indices(*at[:2]).tolist()))
+after(TrainStep, "step", lambda *_: print(json.dumps(drawn[-1])))
 def show(_, self, learner, position):
     local = [v.values[0].numpy().tobytes() for v in learner.network.trainable_variables]
     print(json.dumps(hashlib.sha256(b"".join(local)).hexdigest()))
-after(journal.RunJournal, "save", show)
+after(checkpoints.RunCheckpoints, "save", show)
 """
 
 

@@ -9,8 +9,8 @@ from edgeskin.benchmarks.bench import BenchResult
 from edgeskin.benchmarks.report.merge import merge
 from edgeskin.benchmarks.scoring import explain_left_out
 from edgeskin.edge_runtime.card import NOT_A_MEDICAL_DEVICE
-from edgeskin.edge_runtime.errors import EdgeSkinError, require_extra
-from edgeskin.edge_runtime.files import check_writable, write_atomically
+from edgeskin.errors import EdgeSkinError, require_extra
+from edgeskin.files import check_writable, write_atomically
 
 
 def check_report(path: Path, *, overwrite: bool = False) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edgeskin.benchmarks.bench import BenchResult
-from edgeskin.benchmarks.device import Device
 from edgeskin.benchmarks.scoring import Accuracy
 from edgeskin.benchmarks.timing import Timing
+from edgeskin.edge_runtime.device import Device
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from edgeskin.data.layouts import (
     patch_camelyon,
 )
 from edgeskin.data.sample import NO_OPTIONS, Listing, TableOptions
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 # The first reader that recognises the folder is used; a reader returns None if it does not.
 LAYOUTS: dict[str, Callable[[Folder], Listing | None]] = {

@@ -6,7 +6,7 @@ from pathlib import Path
 from edgeskin.data.classes import class_name, is_known_class
 from edgeskin.data.folder import Folder
 from edgeskin.data.sample import Listing, Sample, Source, subset_named
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 
 def are_diagnoses(folder: Folder) -> bool:

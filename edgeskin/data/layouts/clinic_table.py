@@ -6,7 +6,7 @@ from edgeskin.data.folder import Entry, Folder
 from edgeskin.data.layouts import class_folders
 from edgeskin.data.sample import NO_OPTIONS, Listing, TableOptions, subset_in, subset_named
 from edgeskin.data.table import IMAGE_COLUMNS, Table, column_name
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 _LABEL_COLUMNS = ("label", "labels", "dx", "diagnosis", "diagnostic", "class", "category", "target")
 _SUBSET_COLUMNS = ("split", "subset")

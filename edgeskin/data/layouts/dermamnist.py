@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from edgeskin.data.arrays import open_array
+from edgeskin.data.array_files import open_array
 from edgeskin.data.folder import Folder
 from edgeskin.data.sample import Listing, Sample, Source, subset_named
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 _CLASSES = ("akiec", "bcc", "bkl", "df", "mel", "nv", "vasc")
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from edgeskin.data.folder import Entry, Folder
 from edgeskin.data.sample import Listing, subset_in
 from edgeskin.data.table import Row
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 # UNK is not a class, and neither are the test file's weight columns.
 _CLASSES = ("mel", "nv", "bcc", "akiec", "ak", "bkl", "df", "vasc", "scc")

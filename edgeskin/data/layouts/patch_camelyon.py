@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeskin.data.arrays import open_array
+from edgeskin.data.array_files import open_array
 from edgeskin.data.folder import Entry, Folder
 from edgeskin.data.layouts.isic_challenge import is_set
 from edgeskin.data.sample import Listing, Sample, Source, subset_in
-from edgeskin.edge_runtime.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError
 
 _CLASSES = ("normal", "tumor")
 

@@ -1,0 +1,1 @@
+"""Quantization of a float graph to int8."""

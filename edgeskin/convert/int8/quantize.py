@@ -1,0 +1,85 @@
+"""Post-training quantization: equalise, choose ranges, round the weights, correct the biases."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgeskin.arrays import Floats
+from edgeskin.convert.execute import apply, clamped, run, unclamped
+from edgeskin.convert.int8.equalise import equalise
+from edgeskin.convert.int8.ranges import choose_grids
+from edgeskin.convert.int8.rounding import LayerFit
+from edgeskin.model_file.graph import Graph, Op
+from edgeskin.model_file.quantized import BIAS_LIMIT, WEIGHT_LIMIT, Grid, Grids, Quantized
+from edgeskin.models.backend import tf
+
+_SMALLEST_REQUANTIZATION = 2.0**-24
+_LARGEST_REQUANTIZATION = 255.0  # XNNPACK's limit. One step of input then spans the whole output.
+
+
+def fake_quantize(x: tf.Tensor, grid: Grid) -> tf.Tensor:
+    """`x` rounded to the nearest values that an int8 tensor can hold, still in float."""
+    return tf.quantization.fake_quant_with_min_max_args(x, grid.low, grid.high)
+
+
+def simulate(model: Quantized, op: Op, inputs: list[tf.Tensor]) -> tf.Tensor:
+    """What the int8 operation gives, computed in float."""
+    return fake_quantize(apply(model.rounded(op), inputs), model.grids[op.name])
+
+
+def balance(graph: Graph, images: tf.Tensor) -> Graph:
+    """The same float function, in the form that loses least in int8."""
+    last = graph[-1]
+    # Softmax ignores what all logits have in common, so no range is spent on it.
+    kernel, bias = (
+        array - array.mean(axis=-1, keepdims=True) for array in (last.kernel, last.bias)
+    )
+    return equalise([*graph[:-1], replace(last, kernel=kernel, bias=bias)], images)
+
+
+def quantize(graph: Graph, images: tf.Tensor) -> Quantized:
+    """Quantize a balanced graph, calibrating it on normalised `images`.
+
+    The float and the int8 graph run side by side, and each layer is fitted to float's outputs from
+    the inputs that it will really get, so that errors do not pile up.
+    """
+    model = Quantized([], choose_grids(graph, images), {})
+
+    def step(op: Op, pairs: list[tuple[tf.Tensor, tf.Tensor]]) -> tuple[tf.Tensor, tf.Tensor]:
+        exact, inputs = unclamped(op, [pair[0] for pair in pairs]), [pair[1] for pair in pairs]
+        fitted, x = (
+            _fitted(op, inputs[0], exact, model) if op.weighted else (op, unclamped(op, inputs))
+        )
+        model.graph.append(fitted)
+        return clamped(op, exact), fake_quantize(clamped(op, x), model.grids[op.name])
+
+    run(graph, (images, images), step)
+    return model
+
+
+def _fitted(op: Op, inputs: tf.Tensor, exact: tf.Tensor, model: Quantized) -> tuple[Op, tf.Tensor]:
+    """The layer with its weights and biases tuned for int8, and its output."""
+    fit = None
+    if LayerFit.is_possible(op, len(inputs)):
+        fit = LayerFit(op, np.asarray(inputs), np.asarray(exact))
+        op = replace(op, kernel=fit.refitted())
+    scales = model.weight_scales[op.name] = _weight_scales(op, model.grids)
+    if fit is not None:
+        op = replace(op, kernel=fit.nudged(op.kernel, scales, WEIGHT_LIMIT))
+    rounded = model.rounded(op)
+    x = unclamped(rounded, [inputs])
+    op = replace(op, bias=rounded.bias + _channel_means(exact) - _channel_means(x))
+    return op, tf.nn.bias_add(x, (model.rounded(op).bias - rounded.bias).astype(np.float32))
+
+
+def _weight_scales(op: Op, grids: Grids) -> Floats:
+    before, after = grids[op.inputs[0]].scale, grids[op.name].scale
+    # A dead filter's weights are so small that its bias would not fit in 32 bits.
+    floor = np.maximum(np.abs(op.bias) / BIAS_LIMIT, after * _SMALLEST_REQUANTIZATION) / before
+    scales: Floats = np.maximum(np.abs(op.kernel).max(axis=(0, 1, 2)) / WEIGHT_LIMIT, floor)
+    return np.minimum(scales, _LARGEST_REQUANTIZATION * after / before).astype(np.float32)
+
+
+def _channel_means(x: tf.Tensor) -> Floats:
+    means: Floats = tf.reduce_mean(tf.reduce_mean(x, axis=0), axis=(0, 1)).numpy()
+    return means

@@ -1,0 +1,96 @@
+"""Generated pictures that a model must not judge. The scope score learns to tell them apart."""
+
+import string
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+
+from edgeskin.arrays import Pixels
+from edgeskin.data.cache import CachedImages
+
+Random = np.random.Generator
+Colour = tuple[int, ...]
+_OF_A_KIND = 128
+_HOPELESS_BLUR = (0.02, 0.08)  # its radius, over the picture's side
+
+
+def _colour(random: Random) -> Colour:
+    """Mostly dull, as everyday colours are."""
+    level, tint = random.uniform(0, 255), random.normal(0, random.uniform(0, 70), 3)
+    return tuple((level + tint).clip(0, 255).astype(int).tolist())
+
+
+def _noise(size: int, cells: tuple[int, int], random: Random) -> Image.Image:
+    grain = random.integers(0, 256, (*cells, random.choice([1, 3])), np.uint8)
+    coarse = Image.fromarray(grain.repeat(3 // grain.shape[2], axis=2))
+    return coarse.resize((size, size), Image.Resampling.BICUBIC)
+
+
+def _blurred(like: Image.Image, random: Random) -> Image.Image:
+    radius = np.exp(random.uniform(*np.log(_HOPELESS_BLUR))) * like.width
+    return like.filter(ImageFilter.GaussianBlur(float(radius)))
+
+
+def _blank(like: Image.Image, random: Random) -> Image.Image:
+    usual = like.resize((1, 1)).resize(like.size)
+    flat = Image.new("RGB", like.size, _colour(random)) if random.random() < 0.7 else usual
+    cells = int(random.choice([2, like.width]))
+    return Image.blend(flat, _noise(like.width, (cells, cells), random), random.uniform(0, 0.06))
+
+
+def _texture(like: Image.Image, random: Random) -> Image.Image:
+    """Static, grain, fur or planks."""
+    cells = np.exp(random.uniform(np.log(6), np.log(2 * like.width), 2)).astype(int)
+    grain = _noise(like.width, (cells.max(), random.choice(cells)), random)
+    flat = Image.new("RGB", like.size, _colour(random))
+    return Image.blend(flat, grain, min(random.uniform(0.3, 1.3), 1))
+
+
+def _document(like: Image.Image, random: Random) -> Image.Image:
+    size = int(random.integers(80, 500))
+    paper = "white" if random.random() < 0.5 else _colour(random)
+    page = Image.new("RGB", (size, size), paper)
+    letters = random.choice(list(string.ascii_letters + " " * 12), (size // 14, size // 6))
+    lines = map("".join, letters[: random.integers(3, len(letters))])
+    ImageDraw.Draw(page).text((size // 20, size // 20), "\n".join(lines), "black")
+    return page.resize(like.size, Image.Resampling.BILINEAR)
+
+
+def _scene(like: Image.Image, random: Random) -> Image.Image:
+    """Shapes of all sizes that hide one another, which is how everyday photos are made up."""
+    size = 2 * like.width
+    palette = [_colour(random) for _ in range(random.integers(2, 8))]
+    scene = Image.new("RGB", (size, size), palette[0])
+    pen = ImageDraw.Draw(scene)
+    for reach in np.sort(size * 0.6 * random.random(int(10 ** random.uniform(1, 2.5))) ** 3)[::-1]:
+        corners = random.uniform(0, size, 2) + random.uniform(-reach, reach, (3, 2))
+        box = [*corners.min(axis=0), *corners.max(axis=0)]
+        draw, points = ((pen.ellipse, box), (pen.rectangle, box), (pen.polygon, [*corners.flat]))[
+            random.integers(3)
+        ]
+        shade = random.choice(palette) + random.normal(0, 20)
+        draw(points, tuple(shade.clip(0, 255).astype(int).tolist()))
+    scene = scene.reduce(2).filter(ImageFilter.GaussianBlur(random.uniform(0, 0.006) * like.width))
+    return Image.blend(scene, _texture(like, random), random.uniform(0, 0.5))
+
+
+def _discoloured(like: Image.Image, random: Random) -> Image.Image:
+    """The right shapes in the wrong colours: grey, or of quite another hue."""
+    if random.random() < 0.5:
+        picture = like.convert("L").convert("RGB")
+    else:
+        hsv = np.array(like.convert("HSV"))
+        hsv[..., 0] += np.uint8(random.integers(50, 150))
+        picture = Image.frombytes("HSV", like.size, hsv.tobytes()).convert("RGB")
+    return ImageEnhance.Brightness(picture).enhance(random.uniform(0.3, 1.2))
+
+
+_KINDS = (_blurred, _blank, _texture, _document, _scene, _discoloured)
+
+
+def decoys(training: CachedImages, random: Random) -> Iterator[Pixels]:
+    """A batch of each kind, at the size of the training images."""
+    for kind in _KINDS:
+        pictures = training.take(random.integers(len(training), size=_OF_A_KIND))
+        yield np.array([kind(Image.fromarray(picture), random) for picture in pictures])

@@ -1,0 +1,65 @@
+"""The copy of a network that is trained: the same function, in the forms that train fastest."""
+
+from collections.abc import Callable
+
+from edgeskin.model_file.graph import LOGITS
+from edgeskin.models.backend import keras, layers, tf
+
+# oneDNN's fast gradient for a depthwise kernel takes at most this many columns.
+_FAST_COLUMNS = 3
+
+
+class _WideDepthwise(layers.DepthwiseConv2D):
+    """Works out its kernel's gradient a few columns at a time, which is three times as fast."""
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        convolve = tf.custom_gradient(self._convolve)
+        return convolve(inputs, tf.convert_to_tensor(self.depthwise_kernel))
+
+    def _convolve(
+        self, x: tf.Tensor, kernel: tf.Tensor
+    ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]]:
+        side, strides = kernel.shape[0], (1, *self.strides, 1)
+
+        def gradients(slopes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            margins = (tf.shape(slopes)[1:3] - 1) * self.strides + side - tf.shape(x)[1:3]
+            sides = tf.stack([margins // 2, margins - margins // 2], axis=1)
+            padded = tf.pad(x, tf.pad(sides, ((1, 1), (0, 0))))
+            parts = []
+            for first in range(0, side, _FAST_COLUMNS):
+                end = min(first + _FAST_COLUMNS, side)
+                parts.append(
+                    tf.nn.depthwise_conv2d_backprop_filter(
+                        padded[:, :, first : end - side or None],
+                        (side, end - first, *kernel.shape[2:]),
+                        slopes,
+                        strides,
+                        "VALID",
+                    )
+                )
+            by_input = tf.nn.depthwise_conv2d_backprop_input(
+                tf.shape(x), kernel, slopes, strides, "SAME"
+            )
+            return by_input, tf.concat(parts, axis=1)
+
+        return tf.nn.depthwise_conv2d(x, kernel, strides, "SAME"), gradients
+
+
+def _is_wide_depthwise(layer: layers.Layer) -> bool:
+    plain = isinstance(layer, layers.DepthwiseConv2D) and not layer.use_bias
+    return bool(plain and layer.padding == "same" and layer.kernel_size[1] > _FAST_COLUMNS)
+
+
+def working_copy(network: keras.Model, *, bfloat16: bool) -> keras.Model:
+    """With `bfloat16`, the copy has float32 weights and computes in bfloat16 where it pays."""
+
+    def clone(layer: layers.Layer) -> layers.Layer:
+        kind = _WideDepthwise if _is_wide_depthwise(layer) else type(layer)
+        # oneDNN's bfloat16 gradient through a strided depthwise convolution is 50 times as slow.
+        slow = isinstance(layer, layers.DepthwiseConv2D) and layer.strides != (1, 1)
+        dtype = "mixed_bfloat16" if bfloat16 and not slow and layer.name != LOGITS else "float32"
+        return kind.from_config({**layer.get_config(), "dtype": dtype})
+
+    copy = keras.models.clone_model(network, clone_function=clone)
+    copy.set_weights(network.get_weights())
+    return copy

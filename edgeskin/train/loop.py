@@ -1,0 +1,161 @@
+"""The one training loop: for whole networks, frozen backbones and quantization-aware tuning."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from edgeskin.errors import EdgeSkinError
+from edgeskin.progress import Progress
+from edgeskin.train.recipes import Budget, Recipe
+from edgeskin.train.step import TrainStep
+from edgeskin.train.validation import Scores
+
+SAVE_EVERY_S = 90.0
+_WARM_UP_SHARE = 0.03
+_PLATEAU_PATIENCE = 2
+_PLATEAU_FACTOR = 0.5
+_LONG_EPOCH_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Point:
+    """A line of the history. Training figures are means over the steps since the last line."""
+
+    epoch: float
+    minutes: float
+    images_seen: int
+    learning_rate: float
+    loss: float
+    balanced_accuracy: float
+    validation_loss: float
+    validation_calibrated_loss: float
+    validation_accuracy: float
+    validation_balanced_accuracy: float
+
+
+@dataclass
+class Position:
+    """How far a run has come."""
+
+    step: int = 0
+    seconds: float = 0.0
+    validated_step: int = 0
+    validated_share: float = 0.0
+    loss_sum: float = 0.0
+    right_sum: float = 0.0
+    stale: int = 0  # validations since the best one
+    plateaus: int = 0
+    finished: bool = False
+    history: list[Point] = field(default_factory=list)
+
+
+class Checkpoints:
+    """Where a fit keeps its best weights and its position. This one keeps only the best score."""
+
+    best = -math.inf
+
+    def restore(self, learner: TrainStep) -> Position:
+        return Position()
+
+    def keep_best(self, score: float, point: Point) -> None:
+        self.best = score
+
+    def save(self, learner: TrainStep, position: Position) -> None:
+        """Called after each validation, and every minute or two."""
+
+
+def fit(
+    learner: TrainStep,
+    validate: Callable[[], Scores],
+    budget: Budget,
+    journal: Checkpoints,
+    progress: Progress,
+) -> Position:
+    recipe, per_epoch = learner.recipe, learner.feed.steps_per_epoch
+    at = journal.restore(learner)
+    clock: float | None = None  # The first step compiles the graph, and is not counted.
+    saved_s = at.seconds
+    share = budget.share_spent(at.step / per_epoch, at.seconds)
+    while not at.finished:
+        rate = learning_rate(recipe, share, at.plateaus)
+        loss, right = learner.step(at.step, share, rate)
+        _require_finite(loss, at.step, recipe)
+        clock = time.monotonic() - at.seconds if clock is None else clock
+        at.step += 1
+        at.loss_sum += loss
+        at.right_sum += right
+        at.seconds = learner.agree(time.monotonic() - clock)
+        share = budget.share_spent(at.step / per_epoch, at.seconds)
+        learner.average.update(share)
+        due = share == 1 or _validation_is_due(at, share, per_epoch, recipe)
+        if due:
+            scores = validate()
+            _require_finite(scores.loss, at.step, recipe)
+            at.seconds = learner.agree(time.monotonic() - clock)
+            _record(at, share, rate, scores, learner, journal, progress)
+            at.finished = share == 1 or at.stale == recipe.patience
+        if due or at.seconds - saved_s >= SAVE_EVERY_S:
+            journal.save(learner, at)
+            saved_s = at.seconds
+        progress.update("Training", 1.0 if at.finished else share)
+    return at
+
+
+def learning_rate(recipe: Recipe, share: float, plateaus: int) -> float:
+    assert recipe.learning_rate is not None  # The plan fills it in.
+    if recipe.schedule == "plateau":
+        return recipe.learning_rate * _PLATEAU_FACTOR**plateaus
+    warm = min(0.1 + share / _WARM_UP_SHARE, 1)
+    return recipe.learning_rate * warm * (1 + math.cos(math.pi * share)) / 2
+
+
+def _validation_is_due(at: Position, share: float, per_epoch: int, recipe: Recipe) -> bool:
+    if recipe.validations is None:
+        return at.step % per_epoch == 0
+    marked = int(share * recipe.validations) > int(at.validated_share * recipe.validations)
+    return marked and at.step - at.validated_step >= min(per_epoch, _LONG_EPOCH_STEPS)
+
+
+def _record(
+    at: Position,
+    share: float,
+    rate: float,
+    scores: Scores,
+    learner: TrainStep,
+    journal: Checkpoints,
+    progress: Progress,
+) -> None:
+    steps = at.step - at.validated_step
+    point = Point(
+        epoch=at.step / learner.feed.steps_per_epoch,
+        minutes=at.seconds / 60,
+        images_seen=at.step * learner.feed.images_per_step,
+        learning_rate=rate,
+        loss=at.loss_sum / steps,
+        balanced_accuracy=min(at.right_sum / steps, 1.0),
+        validation_loss=scores.loss,
+        validation_calibrated_loss=scores.calibrated_loss,
+        validation_accuracy=scores.accuracy,
+        validation_balanced_accuracy=scores.balanced_accuracy,
+    )
+    at.history.append(point)
+    at.validated_step, at.validated_share, at.loss_sum, at.right_sum = at.step, share, 0.0, 0.0
+    score = learner.agree(scores.merit(learner.recipe.monitor))
+    best = learner.agree(journal.best)
+    at.stale = 0 if score > best else at.stale + 1
+    at.plateaus += at.stale > 0 and at.stale % _PLATEAU_PATIENCE == 0
+    if score >= best:  # Of two equal scores, the later has had more training.
+        journal.keep_best(score, point)
+    progress.note(
+        f"Epoch {point.epoch:.1f}, {point.minutes:.1f} min: loss {point.loss:.3f}, validation "
+        f"balanced accuracy {scores.balanced_accuracy:.3f}{' (kept)' if score >= best else ''}"
+    )
+
+
+def _require_finite(loss: float, step: int, recipe: Recipe) -> None:
+    if not math.isfinite(loss):
+        raise EdgeSkinError(
+            f"The loss became {loss} at step {step + 1}: training diverged at a learning rate of "
+            f"{recipe.learning_rate:g}. Start a new run with a lower --learning-rate."
+        )

@@ -1,0 +1,105 @@
+"""One training step: the loss, the optimizer, and the replicas that share them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from edgeskin.arrays import Floats
+from edgeskin.models.backend import keras, tf
+from edgeskin.train.batches import Batches
+from edgeskin.train.recipes import OPTIMIZERS, Recipe
+from edgeskin.train.weight_averaging import WeightAverage
+
+Teacher = Callable[[tf.Tensor], tf.Tensor]  # from a batch to its logits
+_TEACHER_TEMPERATURE = 2.0
+
+
+def label_loss(
+    logits: tf.Tensor, targets: tf.Tensor, weights: Floats, mix: Floats, smoothing: float
+) -> tf.Tensor:
+    """Each image's cross-entropy, weighted by its class and adjusted for the class mix."""
+    smoothed = targets * (1 - smoothing) + smoothing * mix.astype(np.float32)
+    adjusted = logits + np.log(mix).astype(np.float32)
+    losses = tf.nn.softmax_cross_entropy_with_logits(smoothed, adjusted)
+    return losses * tf.reduce_sum(targets * weights.astype(np.float32), axis=1)
+
+
+def teacher_loss(logits: tf.Tensor, teachers_logits: list[tf.Tensor]) -> tf.Tensor:
+    """Each image's divergence from the teachers' mean softened answer."""
+    softened = [tf.nn.softmax(each / _TEACHER_TEMPERATURE) for each in teachers_logits]
+    targets = tf.stop_gradient(tf.add_n(softened) / len(softened))
+    ours = tf.nn.log_softmax(logits / _TEACHER_TEMPERATURE)
+    divergence = tf.reduce_sum(tf.math.xlogy(targets, targets) - targets * ours, axis=1)
+    return divergence * _TEACHER_TEMPERATURE**2
+
+
+class TrainStep:
+    def __init__(
+        self,
+        network: keras.Model,
+        feed: Batches,
+        recipe: Recipe,
+        strategy: tf.distribute.Strategy,
+        teachers: tuple[Teacher, ...] = (),
+    ) -> None:
+        """`network` must have been made in the strategy's scope."""
+        self.network, self.feed, self.recipe = network, feed, recipe
+        self._strategy, self._teachers = strategy, teachers
+        decay = recipe.weight_decay if recipe.optimizer == "adamw" else None
+        with strategy.scope():
+            # Keras would compile the update with XLA, which is several times slower on a CPU.
+            self._optimizer = getattr(keras.optimizers, OPTIMIZERS[recipe.optimizer])(
+                learning_rate=0.0,  # Each step sets it.
+                jit_compile=False,
+                **({} if decay is None else {"weight_decay": decay}),
+            )
+            self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+            self._optimizer.build(network.trainable_variables)
+        self.average = WeightAverage(network, wanted=recipe.averaging)
+        self._step = tf.function(self._distributed_step, reduce_retracing=True, autograph=False)
+
+    def step(self, step: int, share: float, learning_rate: float) -> tuple[float, float]:
+        """Train on one batch. Returns its loss and its balanced accuracy."""
+        self._optimizer.learning_rate.assign(learning_rate)
+        batch = self._strategy.experimental_distribute_values_from_function(
+            lambda context: self.feed.batch(step, context.replica_id_in_sync_group, share)
+        )
+        loss, right = self._step(*batch).numpy().tolist()
+        return loss, right
+
+    def agree(self, value: float) -> float:
+        """The mean of every worker's `value`. Workers that decided apart would hang."""
+        if self._strategy.num_replicas_in_sync == 1:
+            return value
+        values = self._strategy.experimental_distribute_values_from_function(
+            lambda _: tf.constant(value, tf.float64)
+        )
+        return float(self._strategy.reduce("MEAN", values, axis=None))
+
+    def variables(self) -> list[Any]:
+        """All that a resumed run needs back."""
+        return [*self.network.weights, *self._optimizer.variables, *self.average.variables]
+
+    def _distributed_step(self, inputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        figures = self._strategy.run(self._replica_step, (inputs, targets))
+        return self._strategy.reduce("SUM", figures, axis=None)
+
+    def _replica_step(self, inputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        feed, recipe = self.feed, self.recipe
+        taught = [teacher(inputs) for teacher in self._teachers]
+        with tf.GradientTape() as tape:
+            logits = self.network(inputs, training=True)
+            losses = label_loss(
+                logits, targets, feed.class_weights, feed.class_mix, recipe.label_smoothing
+            )
+            if taught:
+                losses += recipe.teacher_weight * (teacher_loss(logits, taught) - losses)
+            loss = tf.reduce_sum(losses) / feed.images_per_step
+        variables = self.network.trainable_variables
+        self._optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
+        evenly = (feed.class_weights / feed.class_mix / len(feed.class_mix)).astype(np.float32)
+        labels = tf.argmax(targets, 1, tf.int32)
+        right = tf.cast(tf.argmax(logits, 1, tf.int32) == labels, tf.float32)
+        balanced = tf.reduce_sum(right * tf.gather(evenly, labels)) / feed.images_per_step
+        return tf.stack([loss, balanced])
