@@ -85,7 +85,8 @@ def assert_agrees(app, classifier, photo):
     assert next(iter(shown)) == ours.label
     assert shown == pytest.approx(ours.probabilities, abs=0.05)
     expect(app.locator("#verdict")).to_contain_text("Refer" if ours.refer else "No referral")
-    assert np.abs(crop(app) - load_pixels(photo, classifier.card.image_size_px)).mean() < 1.5
+    pixels = load_pixels(photo, classifier.card.image_size_px, framing=classifier.card.framing)
+    assert np.abs(crop(app) - pixels).mean() < 1.5
 
 
 def test_it_warns_first_fits_a_phone_and_can_be_installed(app):

@@ -54,7 +54,7 @@ function onFile(id, doing, task) {
 for (const id of ["take", "choose"]) {
   onFile(id, "Looking at the photo…", async (file) => {
     clearAnswer(); // An error must not leave the last photo's answer standing.
-    const pixels = await loadPixels(file, loaded().card.image_size_px);
+    const pixels = await loadPixels(file, loaded().card.image_size_px, classifier.card.framing);
     showAnswer(await classifier.predict(pixels), pixels, classifier.card, file.name);
   });
 }

@@ -1,7 +1,8 @@
 // The model card: card.json, in the zip archive that ends a model file.
 import { strFromU8, unzipSync } from "fflate";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
+const FORMAT_1 = { framing: "centre", outputs: ["probabilities", "scope"] };
 const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, value) => {
   for (let bit = 0; bit < 8; bit++) value = value & 1 ? 0xedb88320 ^ (value >>> 1) : value >>> 1;
   return value;
@@ -26,5 +27,5 @@ export function readCard(bytes, name) {
   if (crc32(bytes.subarray(0, card.model_bytes)) !== card.model_crc32) {
     throw new Error(`${name} is damaged. Copy it again.`);
   }
-  return card;
+  return card.format_version === 1 ? { ...card, ...FORMAT_1 } : card;
 }

@@ -21,7 +21,9 @@ export class Classifier {
   /** `pixels` is RGB bytes, `image_size_px` a side. */
   async predict(pixels) {
     const { card } = this;
-    const [probabilities, [scope]] = await this.#run(pixels);
+    const outputs = await this.#run(pixels);
+    const output = (name) => outputs[card.outputs.indexOf(name)];
+    const [probabilities, [scope]] = [output("probabilities"), output("scope")];
     const classes = card.classes.map((label, index) => ({
       label,
       name: card.display_names[index],

@@ -1,10 +1,10 @@
-// From a photo to the pixels that edgeskin's own loader gives: upright, sRGB, the centre square.
+// From a photo to the pixels that edgeskin's own loader gives: upright, sRGB, square.
 const MAX_ENLARGEMENT = 4;
 // Pillow's fixed point. One level in a few pixels is enough to tip an int8 model's close call.
 const STEPS = 2 ** 22;
 
 /** RGB bytes, `size` a side. */
-export async function loadPixels(file, size) {
+export async function loadPixels(file, size, framing) {
   // The browser applies the orientation and the colour profile.
   const photo = await createImageBitmap(file).catch(() => {
     throw new Error(`${file.name} is not an image, or is damaged. Use a whole JPEG or PNG.`);
@@ -21,8 +21,9 @@ export async function loadPixels(file, size) {
     let [source, by] = [photo, 1];
     for (; halves(by); by *= 2) source = drawn(source, 0.5).canvas;
     const { data } = drawn(source, 1).getImageData(0, 0, source.width, source.height);
-    const across = taps((width - side) / 2 / by, side / by, source.width, size);
-    const down = taps((height - side) / 2 / by, side / by, source.height, size);
+    const [wide, high] = framing === "whole" ? [width, height] : [side, side];
+    const across = taps((width - wide) / 2 / by, wide / by, source.width, size);
+    const down = taps((height - high) / 2 / by, high / by, source.height, size);
     return resampled(resampled(data, 4, source.width, across), 3, source.height, down);
   } finally {
     photo.close();
