@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from edgeskin import Classifier
 from edgeskin.convert.converter import Converter
-from edgeskin.convert.execute import run as execute
 from edgeskin.convert.int8.qat import FakeQuantized
 from edgeskin.convert.int8.quantize import balance, quantize
 from edgeskin.data.synthetic import draw_lesion
@@ -18,6 +17,7 @@ from edgeskin.model_file.metadata import describe_model
 from edgeskin.model_file.writer import write_tflite
 from edgeskin.models import MODELS
 from edgeskin.models.backend import tf
+from edgeskin.models.execute import run as execute
 from edgeskin.progress import SILENT
 from edgeskin.train.plan import TrainOptions, plan_run
 from edgeskin.train.recipes import Budget, Recipe
@@ -122,7 +122,7 @@ def test_the_int8_file_is_integer_one_partition_small_and_predicts(trained, int8
     assert {tensor["dtype"] for tensor in to_logits} == {np.int8}
     limit = 0.35 if network.count_params() < 2e6 else 0.30
     _, float_card = converter.export("float32", (), None, qat=False)
-    metadata = len(describe_model(run.config.model, card.intended_use, card.licence))
+    metadata = len(describe_model(card))
     assert card.model_bytes - metadata <= limit * (float_card.model_bytes - metadata)
     prediction = Classifier(int8_file).predict(draw_lesion("nv", 0))
     assert list(prediction.probabilities) == run.config.classes

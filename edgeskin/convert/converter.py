@@ -9,7 +9,7 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from edgeskin.arrays import Floats, Pixels
-from edgeskin.convert.describe import INTENDED_USE, licence_of, make_card
+from edgeskin.convert.describe import make_card
 from edgeskin.convert.fuse import prepare
 from edgeskin.convert.int8.quantize import balance, quantize
 from edgeskin.convert.verify import layer_errors, verify
@@ -23,7 +23,7 @@ from edgeskin.edge_runtime.runner import Runner
 from edgeskin.errors import EdgeSkinError
 from edgeskin.metrics.temperature import fit_temperature
 from edgeskin.model_file.graph import LOGITS, Graph
-from edgeskin.model_file.metadata import attach_files, describe_model
+from edgeskin.model_file.model import ModelFile
 from edgeskin.model_file.quantized import Quantized
 from edgeskin.model_file.writer import write_tflite
 from edgeskin.models.backend import tf
@@ -98,8 +98,7 @@ class Converter:
             (logits,) = self._outputs("Fitting the temperature", probe, self._validation)
         temperature = fit_temperature(logits, self._truth)
         graph = [*body, *probability_ops(body[-1], temperature), *self._scope(body, int8)]
-        metadata = describe_model(f"edgeskin {run.config.model}", INTENDED_USE, licence_of(run))
-        model = write_tflite(graph, self._size_px, (PROBABILITIES, SCOPE), int8, metadata)
+        model = write_tflite(graph, self._size_px, (PROBABILITIES, SCOPE), int8)
 
         probabilities, _ = self._outputs("Verifying", model, self._validation)
         float_probabilities = softmax(self._float_logits / temperature, axis=1)
@@ -127,7 +126,8 @@ class Converter:
             run, model, precision, parameters, malignant, temperature, threshold, qat, verification
         )
         trained, tuned = run.seen()
-        return attach_files(model, card, trained if card.leaky_split else trained | tuned), card
+        seen = trained if card.leaky_split else trained | tuned
+        return ModelFile(graph, int8, card, seen).assemble()
 
     def _scope(self, body: Graph, int8: Quantized | None) -> Graph:
         self._progress.note("Fitting the scope score.")

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import rel_entr
 
 from edgeskin.arrays import Floats, Labels
-from edgeskin.convert.execute import apply, run
 from edgeskin.convert.int8.quantize import simulate
 from edgeskin.edge_runtime.litert import Delegation
 from edgeskin.metrics import confusion as cm
 from edgeskin.model_file.graph import Op
 from edgeskin.model_file.quantized import Quantized
 from edgeskin.models.backend import tf
+from edgeskin.models.execute import apply, run
 
 MIN_AGREEMENT = 0.90
 MAX_BALANCED_LOSS = 0.02

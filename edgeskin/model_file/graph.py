@@ -5,6 +5,7 @@ Simulation and export both read this one description, so they cannot drift apart
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -69,7 +70,17 @@ class Op:
 Graph = list[Op]  # Each operation comes after those that it reads.
 
 
+def needed_for(graph: Graph, outputs: Iterable[str]) -> Graph:
+    """The operations named `outputs` and all that they depend on, in the graph's order."""
+    needed = set(outputs)
+    for op in reversed(graph):
+        if op.name in needed:
+            needed.update(op.inputs)
+    return [op for op in graph if op.name in needed]
+
+
 def consumers(graph: Graph) -> dict[str, list[Op]]:
+    """For each tensor's name, the operations that read it."""
     readers = defaultdict(list)
     for op in graph:
         for name in op.inputs:

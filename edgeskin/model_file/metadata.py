@@ -1,20 +1,19 @@
-"""Standard TFLite metadata, which MediaPipe and Android Studio read, and the files attached to it.
+"""Standard TFLite metadata, which MediaPipe and Android Studio read, and its label files.
 
 No maintained package writes it. Each table below is keyed by the position of its fields in
 `metadata_schema.fbs`, with the field's name in a comment.
 """
 
-import gzip
-import io
-import zipfile
 from typing import Any
 
 import flatbuffers
 import numpy as np
 
-from edgeskin.data.seen import SEEN_FILE, Seen
+from edgeskin.data.seen import SEEN_FILE
 from edgeskin.edge_runtime.card import CARD_FILE, FORMAT_VERSION, ModelCard
 from edgeskin.model_file.graph import PIXEL_SCALE, PIXEL_ZERO
+
+Table = dict[int, Any]
 
 _LABELS, _DISPLAY_NAMES, _SCOPE_LABEL = "labels.txt", "labels_en.txt", "scope.txt"
 _DESCRIPTIONS, _AXIS_LABELS = 1, 2  # AssociatedFileType
@@ -22,35 +21,45 @@ _FEATURES, _IMAGE = 1, 2  # ContentProperties
 _RGB = 1
 _NORMALISATION = 1  # ProcessUnitOptions
 
-Table = dict[int, Any]
+_INPUTS = {
+    "whole": "The whole of an upright sRGB photo, squashed to a square, as bytes from 0 to 255.",
+    "centre": "The centre square of an upright sRGB photo, as bytes from 0 to 255.",
+}
+# Each output's description and label files. One that is not listed here gets just its name.
+_OUTPUTS: dict[str, tuple[str, list[Table]]] = {
+    "probabilities": (
+        "The probability of each class, if all classes were equally common.",
+        [{0: _LABELS, 2: _AXIS_LABELS}, {0: _DISPLAY_NAMES, 2: _AXIS_LABELS, 3: "en"}],
+    ),
+    "scope": (
+        "Below 0.5, the picture is unlike the training images and cannot be assessed.",
+        [{0: _SCOPE_LABEL, 2: _AXIS_LABELS}],
+    ),
+    "heat_map": (
+        "How strongly each cell of the input suggests a malignant class, from 0 to 1, row by row.",
+        [],
+    ),
+}
 
 
-def describe_model(name: str, description: str, licence: str) -> bytes:
+def describe_model(card: ModelCard) -> bytes:
+    """The `TFLITE_METADATA` flatbuffer of a model with this card."""
     normalisation = {0: _floats(PIXEL_ZERO), 1: _floats(1 / PIXEL_SCALE)}  # mean, std
     image = {
         0: "image",  # name
-        1: "The centre square of an upright sRGB dermoscopy photo, as bytes from 0 to 255.",
+        1: _INPUTS[card.framing],  # description
         3: {0: _IMAGE, 1: {0: _RGB}},  # content
         4: [{0: _NORMALISATION, 1: normalisation}],  # process_units
         5: {0: _floats(255), 1: _floats(0)},  # stats: max, min
     }
-    probabilities = _output(
-        "probabilities",
-        "The probability of each class, if all classes were equally common.",
-        [{0: _LABELS, 2: _AXIS_LABELS}, {0: _DISPLAY_NAMES, 2: _AXIS_LABELS, 3: "en"}],
-    )
-    scope = _output(
-        "scope",
-        "Below 0.5, the picture is unlike the training images and cannot be assessed.",
-        [{0: _SCOPE_LABEL, 2: _AXIS_LABELS}],
-    )
+    outputs = [_output(name, *_OUTPUTS.get(name, (name, []))) for name in card.outputs]
     model = {
-        0: name,
-        1: description,
+        0: f"edgeskin {card.architecture}",  # name
+        1: card.intended_use,  # description
         2: str(FORMAT_VERSION),  # version
-        3: [{2: [image], 3: [probabilities, scope]}],  # subgraph_metadata: inputs, outputs
+        3: [{2: [image], 3: outputs}],  # subgraph_metadata: inputs, outputs
         4: "edgeskin",  # author
-        5: licence,
+        5: card.licence,
         6: [{0: CARD_FILE, 2: _DESCRIPTIONS}, {0: SEEN_FILE, 2: _DESCRIPTIONS}],  # associated_files
         7: "1.0.0",  # min_parser_version
     }
@@ -59,20 +68,13 @@ def describe_model(name: str, description: str, licence: str) -> bytes:
     return bytes(builder.Output())
 
 
-def attach_files(model: bytes, card: ModelCard, seen: Seen) -> bytes:
-    files = {
+def label_files(card: ModelCard) -> dict[str, bytes]:
+    """The text files that the metadata refers to, by their names in the model's archive."""
+    return {
         _LABELS: "".join(f"{name}\n" for name in card.classes).encode(),
         _DISPLAY_NAMES: "".join(f"{name}\n" for name in card.display_names).encode(),
         _SCOPE_LABEL: b"in_scope\n",
-        CARD_FILE: card.to_json().encode(),
-        # MediaPipe refuses an archive that is itself compressed.
-        SEEN_FILE: gzip.compress(seen.to_json().encode(), mtime=0),
     }
-    content = io.BytesIO(model)
-    with zipfile.ZipFile(content, "a") as archive:
-        for name, data in files.items():
-            archive.writestr(zipfile.ZipInfo(name), data)
-    return content.getvalue()
 
 
 def _floats(value: float) -> np.ndarray:

@@ -12,11 +12,11 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from edgeskin.model_file.graph import IMAGE, PIXEL_SCALE, PIXEL_ZERO, UNBOUNDED, Graph, Op
+from edgeskin.model_file.graph import IMAGE, PIXEL_SCALE, PIXEL_ZERO, UNBOUNDED, Graph, Kind, Op
 from edgeskin.model_file.quantized import Grid, Quantized
 
 # kind: operator, options table, and the operator's version with int8 tensors
-_OPERATORS = {
+OPERATORS: dict[Kind, tuple[str, str, int]] = {
     "conv": ("CONV_2D", "Conv2DOptions", 3),
     "depthwise": ("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", 3),
     "add": ("ADD", "AddOptions", 2),
@@ -88,7 +88,7 @@ class _Writer:
         odd_ceiling = grid is None and op.clamp[1] not in (6, math.inf)
         shape = (1, *op.shape)
         output = self._activation(f"{op.name}.raw" if odd_ceiling else op.name, shape, grid)
-        name, table, version = _OPERATORS[op.kind]
+        name, table, version = OPERATORS[op.kind]
         inputs += self._operands(op, quantized=grid is not None)
         self._operator(name, inputs, output, version if grid else 1, table, _options(op))
         if odd_ceiling:

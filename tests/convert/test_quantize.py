@@ -4,7 +4,6 @@ from functools import partial
 import numpy as np
 import pytest
 
-from edgeskin.convert.execute import apply, run
 from edgeskin.convert.fuse import prepare
 from edgeskin.convert.int8.quantize import balance, fake_quantize, quantize, simulate
 from edgeskin.convert.int8.ranges import choose_grids
@@ -16,6 +15,7 @@ from edgeskin.model_file.quantized import Grid
 from edgeskin.model_file.writer import write_tflite
 from edgeskin.models.backend import keras, layers, tf
 from edgeskin.models.blocks import activate
+from edgeskin.models.execute import apply, run
 from edgeskin.models.network import normalise
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (64, 9, 9, 3), np.uint8)

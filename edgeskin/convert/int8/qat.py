@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from edgeskin.arrays import Floats, Labels
-from edgeskin.convert.execute import apply, run
 from edgeskin.data.cache import CachedImages
 from edgeskin.model_file.graph import Op
 from edgeskin.model_file.quantized import WEIGHT_LIMIT, Quantized
 from edgeskin.models.backend import import_tfmot, keras, layers, tf
+from edgeskin.models.execute import apply, run
 from edgeskin.progress import Progress
 from edgeskin.train.batches import Batches, augmented
 from edgeskin.train.loop import Checkpoints, Point, fit

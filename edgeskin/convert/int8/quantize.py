@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from edgeskin.arrays import Floats
-from edgeskin.convert.execute import apply, clamped, run, unclamped
 from edgeskin.convert.int8.equalise import equalise
 from edgeskin.convert.int8.ranges import choose_grids
 from edgeskin.convert.int8.rounding import LayerFit
 from edgeskin.model_file.graph import Graph, Op
 from edgeskin.model_file.quantized import BIAS_LIMIT, WEIGHT_LIMIT, Grid, Grids, Quantized
 from edgeskin.models.backend import tf
+from edgeskin.models.execute import apply, clamped, run, unclamped
 
 _SMALLEST_REQUANTIZATION = 2.0**-24
 _LARGEST_REQUANTIZATION = 255.0  # XNNPACK's limit. One step of input then spans the whole output.

@@ -3,12 +3,12 @@
 import numpy as np
 
 from edgeskin.arrays import Floats
-from edgeskin.convert.execute import apply, run
 from edgeskin.convert.int8.gates import useful_range
 from edgeskin.convert.int8.sensitivity import gradients
 from edgeskin.model_file.graph import IMAGE, MOVES_VALUES, PIXEL_SCALE, Graph, Op, consumers
 from edgeskin.model_file.quantized import STEPS, Grid, Grids
 from edgeskin.models.backend import tf
+from edgeskin.models.execute import apply, run
 from edgeskin.union_find import components
 
 _CLIP_SHARES = np.geomspace(0.2, 1, 20)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeskin.arrays import Floats
-from edgeskin.convert.execute import apply, run
 from edgeskin.convert.int8.gates import useful_range
 from edgeskin.model_file.graph import Graph, Op, consumers
 from edgeskin.models.backend import tf
+from edgeskin.models.execute import apply, run
 
 _BATCH_SIZE = 8
 # Zero is always exact, but a channel that is silent here must not be left without any say.
