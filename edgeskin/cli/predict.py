@@ -23,8 +23,8 @@ _CLASSES_SHOWN = 3
 def predict(
     photos: Annotated[list[Path], Argument(help="Photos, or folders of them.")],
     model: Annotated[
-        list[Path] | None,
-        Option(help="A .tflite; by default the bundled one. Repeat for an ensemble."),
+        list[str] | None,
+        Option(help="A .tflite, or a bundled model: default or small. Repeat for an ensemble."),
     ] = None,
     ensemble: Annotated[str, Option(help=f"{options.RULES_HELP}.")] = "weighted-average",
     average: options.Average = False,
@@ -35,7 +35,7 @@ def predict(
 ) -> None:
     """Classify photos. A bad file is reported, the rest are classified, and the exit code is 1."""
     from edgeskin.edge_runtime.card import NOT_A_MEDICAL_DEVICE
-    from edgeskin.edge_runtime.classifier import BUNDLED_MODEL, Classifier
+    from edgeskin.edge_runtime.classifier import Classifier
     from edgeskin.edge_runtime.ensemble import Ensemble
     from edgeskin.edge_runtime.folders import find_photos
     from edgeskin.edge_runtime.spreadsheet import write_csv
@@ -43,7 +43,7 @@ def predict(
 
     if csv is not None:
         check_writable(csv, overwrite=force)
-    members = [Classifier(path, threads, average=average) for path in model or [BUNDLED_MODEL]]
+    members = [Classifier(path, threads, average=average) for path in model or ["default"]]
     predictor = members[0] if len(members) == 1 else Ensemble(members, ensemble)
     paths = find_photos(photos)
     results = zip(map(str, paths), predictor.predict_many(paths), strict=True)

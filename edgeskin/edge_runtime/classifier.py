@@ -4,19 +4,19 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from edgeskin.arrays import Pixels
+from edgeskin.arrays import Floats, Pixels
 from edgeskin.edge_runtime.card import require_card
 from edgeskin.edge_runtime.litert import read_model
+from edgeskin.edge_runtime.model_names import resolve_model
 from edgeskin.edge_runtime.photo import Photo, load_pixels
 from edgeskin.edge_runtime.runner import Runner
 from edgeskin.errors import EdgeSkinError
 from edgeskin.parallel import ordered_map
 
-BUNDLED_MODEL = Path(__file__).with_name("bundled") / "ham10000-int8.tflite"
+BUNDLED_MODEL = resolve_model()
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Classifier(Predictor):
     def __init__(
         self, path: str | os.PathLike[str] | None = None, threads: int = 1, *, average: bool = False
     ) -> None:
-        self.path = BUNDLED_MODEL if path is None else Path(path)
+        self.path = resolve_model(path)
         content = read_model(self.path)
         self.card = require_card(content, self.path)
         self.classes = tuple(self.card.classes)
@@ -74,10 +74,11 @@ class Classifier(Predictor):
 
     def predict_pixels(self, pixels: Pixels) -> Prediction:
         """Classify what the image loader gave."""
-        scores, scope = self._runner.run(pixels)
+        outputs = self._outputs(pixels)
+        scores, scope = outputs["probabilities"], outputs["scope"]
         if self._average:
             views = [np.rot90(side, turns) for side in (pixels, pixels[::-1]) for turns in range(4)]
-            others = [self._runner.run(np.ascontiguousarray(view))[0] for view in views[1:]]
+            others = [self._outputs(view)["probabilities"] for view in views[1:]]
             scores = np.mean([scores, *others], axis=0)
         probabilities = dict(zip(self.classes, scores.tolist(), strict=True))
         malignancy = sum(probabilities[name] for name in self.malignant)
@@ -89,3 +90,7 @@ class Classifier(Predictor):
             label=self.classes[scores.argmax()],
             probabilities=probabilities,
         )
+
+    def _outputs(self, pixels: Pixels) -> dict[str, Floats]:
+        values = self._runner.run(np.ascontiguousarray(pixels))
+        return dict(zip(self.card.outputs, values, strict=True))

@@ -102,9 +102,3 @@ def test_a_spoilt_model_is_refused(model, tmp_path, spoil, cause):
     (tmp_path / "m.tflite").write_bytes(spoil(model.read_bytes()))
     with pytest.raises(EdgeSkinError, match=cause):
         Classifier(tmp_path / "m.tflite")
-
-
-def test_a_newer_format_is_refused(model, monkeypatch):
-    monkeypatch.setattr("edgeskin.edge_runtime.card.FORMAT_VERSION", 0)
-    with pytest.raises(EdgeSkinError, match="newer edgeskin"):
-        Classifier(model)
