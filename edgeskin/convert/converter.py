@@ -1,7 +1,7 @@
 """The stages of a conversion, in order."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,14 +15,13 @@ from edgeskin.convert.int8.quantize import balance, quantize
 from edgeskin.convert.verify import layer_errors, verify
 from edgeskin.data.cache import CachedImages
 from edgeskin.data.sample import TRAIN, VALIDATION
-from edgeskin.decision.referral import PROBABILITIES, probability_ops, refer_threshold
-from edgeskin.decision.scope import SCOPE, TEXTURE, fit_scope, texture_op
+from edgeskin.decision.fit import fit_decision
+from edgeskin.decision.inputs import Network, Truth, Validation
 from edgeskin.edge_runtime.card import ModelCard
 from edgeskin.edge_runtime.litert import delegation, load_interpreter
 from edgeskin.edge_runtime.runner import Runner
 from edgeskin.errors import EdgeSkinError
-from edgeskin.metrics.temperature import fit_temperature
-from edgeskin.model_file.graph import LOGITS, Graph
+from edgeskin.model_file.graph import Graph
 from edgeskin.model_file.model import ModelFile
 from edgeskin.model_file.quantized import Quantized
 from edgeskin.model_file.writer import write_tflite
@@ -92,22 +91,31 @@ class Converter:
         """The whole file and its card. A damaged file is an error."""
         run, classes = self._run, self._run.config.classes
         body = int8.graph if int8 else _halved(self.graph) if precision == "float16" else self.graph
-        logits = self._float_logits  # A float file gives the network's own.
-        if int8:
-            probe = write_tflite(body, self._size_px, (LOGITS,), int8)
-            (logits,) = self._outputs("Fitting the temperature", probe, self._validation)
-        temperature = fit_temperature(logits, self._truth)
-        graph = [*body, *probability_ops(body[-1], temperature), *self._scope(body, int8)]
-        model = write_tflite(graph, self._size_px, (PROBABILITIES, SCOPE), int8)
+        is_malignant, validation = np.isin(classes, malignant), self._members[VALIDATION]
+        network = Network(body, int8, self._size_px, is_malignant)
+        answers = network.answer(self._tracked(f"Running the {precision} model", self._validation))
+        self._finite(answers.logits)
+        truth = Truth(
+            self._truth,
+            is_malignant[self._truth],
+            np.array([member.group for member in validation]),
+            [f"{member.source} {member.kind}".strip() for member in validation],
+        )
+        self._progress.note("Fitting the temperature, referral threshold, scope and heat map.")
+        decision = fit_decision(
+            network, self._sample, Validation(self._validation, truth, answers, self._float_logits)
+        )
+        temperature, graph = decision.temperature, [*body, *decision.ops]
+        model = write_tflite(graph, self._size_px, decision.outputs, int8)
 
-        probabilities, _ = self._outputs("Verifying", model, self._validation)
+        probabilities, *_ = self._outputs("Verifying", model, self._validation)
         float_probabilities = softmax(self._float_logits / temperature, axis=1)
         verification = verify(
             classes,
             probabilities,
             float_probabilities,
             self._truth,
-            np.array([member.group for member in self._members[VALIDATION]]),
+            truth.lesions,
             delegation(load_interpreter(model, 1, "The converted model")),
         )
         if damage := verification.damage():
@@ -115,31 +123,15 @@ class Converter:
                 f"The {precision} model of {run.path} is damaged, and was not written: {damage}. "
                 + self._remedy(int8, qat=qat)
             )
-        is_malignant = np.isin(classes, malignant)
-        threshold = refer_threshold(
-            probabilities @ is_malignant,
-            float_probabilities @ is_malignant,
-            is_malignant[self._truth],
-        )
+        threshold = decision.referral.threshold
         parameters = self.network.count_params()
         card = make_card(
             run, model, precision, parameters, malignant, temperature, threshold, qat, verification
         )
         trained, tuned = run.seen()
         seen = trained if card.leaky_split else trained | tuned
-        return ModelFile(graph, int8, card, seen).assemble()
-
-    def _scope(self, body: Graph, int8: Quantized | None) -> Graph:
-        self._progress.note("Fitting the scope score.")
-        texture = texture_op(self.graph, self._size_px)
-        early = body[: [op.name for op in body].index(texture.inputs[0]) + 1]
-        probe = Runner(write_tflite([*early, texture], self._size_px, (TEXTURE,), int8))
-
-        def textures(batches: Iterable[Pixels]) -> Floats:
-            return self._finite(probe.run_all(batches)[0]).reshape(-1, texture.shape[-1])
-
-        with threadpool_limits(1, "blas"):
-            return [texture, *fit_scope(textures, self._sample, self._validation)]
+        card = replace(card, outputs=decision.outputs)
+        return ModelFile(graph, int8, card, seen, decision.attachments).assemble()
 
     def _finite(self, outputs: Floats) -> Floats:
         if not np.isfinite(outputs).all():

@@ -1,44 +1,127 @@
-"""The probabilities and the referral threshold, both fitted on the exported file's own outputs."""
+"""The referral threshold, on the summed probability of the malignant classes.
+
+It is the lowest of these, so that it also holds in a clinic that the model has not seen:
+
+- For each source, the threshold that is expected to reach the sensitivity on that source.
+- For all sources together, the threshold that reaches it with 80% confidence. This margin grows
+  as the cancers get fewer, and hardly matters when there are hundreds.
+
+Both come from order statistics: on average, a fraction k / (n + 1) of new cancers scores below
+the k-th lowest of n known ones, and that fraction follows Beta(k, n + 1 - k) (Wilks, 1941).
+"""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.optimize import brentq
+from scipy.special import betainc
 
-from edgeskin.arrays import Floats
-from edgeskin.model_file.graph import Graph, Op, affine
+from edgeskin.arrays import Flags, Floats, Labels
+from edgeskin.decision.inputs import Truth
 
-PROBABILITIES = "probabilities"
 REFER_SENSITIVITY = 0.95
-_AIM = 0.96
+ALL_SOURCES = "all sources"
+_CONFIDENCE = 0.8
+_ENOUGH_CANCERS = 60  # With fewer, a single odd lesion would set a source's threshold.
+_ROUNDING_ALLOWANCE = 1.4  # Quantization may multiply a source's missed cancers by this much.
 _MAX_THRESHOLD = 0.5
 
 
-def probability_ops(logits: Op, temperature: float) -> Graph:
-    """In float: an int8 softmax has steps of 1/256, too coarse for a threshold."""
-    count = logits.shape[-1]
-    return [
-        affine("logits.tempered", logits.name, logits.shape, 1 / temperature),
-        Op("flatten", "logits.flat", ("logits.tempered",), (count,)),
-        Op("softmax", PROBABILITIES, ("logits.flat",), (count,)),
-    ]
+@dataclass(frozen=True)
+class Referral:
+    threshold: float
+    sensitivity: float  # the aim
+    cancers: int  # the malignant lesions that the threshold rests on
+    set_by: str  # the source that needs the lowest threshold, or ALL_SOURCES
+
+    @property
+    def caution(self) -> str:
+        """What to tell the user if the threshold rests on few cancers. Otherwise empty."""
+        enough = max(_ENOUGH_CANCERS, cancers_needed(self.sensitivity))
+        if self.cancers == 0:
+            return "No validation image is of a cancer, so this model refers every picture."
+        if self.cancers >= enough:
+            return ""
+        return (
+            f"The referral threshold rests on few cancers ({self.cancers}), so it is set low, on "
+            f"the safe side, and refers more benign lesions. {enough} or more would set it well."
+        )
 
 
-def refer_threshold(scores: Floats, float_scores: Floats, malignant: NDArray[np.bool_]) -> float:
-    """A threshold on the file's scores that refers at least 95% of the malignant images.
+def cancers_needed(sensitivity: float) -> int:
+    """The fewest cancers whose lowest score is a threshold that reaches `sensitivity`."""
+    return math.ceil(math.log(1 - _CONFIDENCE) / math.log(sensitivity))
 
-    Set by one image, it would move with that image's rounding noise and take dozens of benign ones
-    across with it. So it refers as many images as the float network does at 96% sensitivity, and
-    is lowered only if that misses too many. With no malignant image to go by, it refers all.
+
+def fit_referral(
+    scores: Floats,
+    truth: Truth,
+    sensitivity: float = REFER_SENSITIVITY,
+    float_scores: Floats | None = None,
+) -> Referral:
+    """The threshold for `scores`, the file's malignancy `[images]`. With no cancer, it is 0.
+
+    A threshold that one image sets would move with that image's int8 rounding noise, and take
+    dozens of benign images across with it. So, given the float network's `float_scores`, the file
+    refers as many images as that network would, and more only if it then misses too many cancers.
     """
-    if not malignant.any():
-        return 0.0
-    passed = int((float_scores < _highest_with(_AIM, float_scores[malignant])).sum())
-    matched = np.sort(scores)[max(passed - 1, 0) : passed + 1].mean()
-    needed = _highest_with(REFER_SENSITIVITY, scores[malignant])
-    # A hair lower, so that another CPU's last digit does not lose the image that set it.
-    return min(float(min(matched, needed)) * (1 - 1e-4), _MAX_THRESHOLD)
+    if not truth.malignant.any():
+        return Referral(0.0, sensitivity, 0, ALL_SOURCES)
+    reference = scores if float_scores is None else float_scores
+    missed = 1 - sensitivity
+    pooled = _lesion_weights(truth.lesions, truth.malignant)
+    cancers = round(pooled.sum())
+    sources = _source_weights(truth, pooled)
+
+    candidates = {ALL_SOURCES: _score_at(_safe_rank(cancers, missed), reference, pooled)}
+    candidates |= {name: _missing(missed, reference, each) for name, each in sources.items()}
+    set_by = min(candidates, key=candidates.__getitem__)
+    matched = np.interp(candidates[set_by], [0, *np.sort(reference)], [0, *np.sort(scores)])
+    threshold = min(
+        float(matched),
+        _missing(missed, scores, pooled),
+        *(_missing(missed * _ROUNDING_ALLOWANCE, scores, each) for each in sources.values()),
+    )
+    # Slightly lower, so that another CPU's last digit does not lose the image that set it.
+    return Referral(min(threshold * (1 - 1e-4), _MAX_THRESHOLD), sensitivity, cancers, set_by)
 
 
-def _highest_with(sensitivity: float, scores: Floats) -> float:
-    return float(np.sort(scores)[-math.ceil(round(sensitivity * len(scores), 6))])
+def _lesion_weights(lesions: Labels, chosen: Flags) -> Floats:
+    """A weight for each image, such that the chosen images of each lesion add up to 1."""
+    _, members, counts = np.unique(lesions[chosen], return_inverse=True, return_counts=True)
+    weights = np.zeros(len(lesions))
+    weights[chosen] = 1 / counts[members]
+    return weights
+
+
+def _source_weights(truth: Truth, pooled: Floats) -> dict[str, Floats]:
+    """Each source's cancers. A source with too few is topped up from all sources together."""
+    sources, enough = np.asarray(truth.sources), min(_ENOUGH_CANCERS, pooled.sum())
+    weights = {}
+    for name in np.unique(sources[truth.malignant]).tolist():
+        own = _lesion_weights(truth.lesions, truth.malignant & (sources == name))
+        weights[name] = own + pooled * max(enough - own.sum(), 0) / pooled.sum()
+    return weights
+
+
+def _safe_rank(cancers: int, missed: float) -> float:
+    """The rank whose score misses at most the fraction `missed`, with _CONFIDENCE."""
+
+    def surplus(rank: float) -> float:
+        return float(betainc(rank, cancers + 1 - rank, missed)) - _CONFIDENCE
+
+    rank = float(brentq(surplus, 1e-9, cancers + 1 - 1e-9))
+    return min(rank, math.pow(rank, 1.5))  # Below the lowest score nothing is known: go lower.
+
+
+def _missing(fraction: float, scores: Floats, weights: Floats) -> float:
+    """The threshold that is expected to miss this fraction of new cancers."""
+    return _score_at(fraction * (weights.sum() + 1), scores, weights)
+
+
+def _score_at(rank: float, scores: Floats, weights: Floats) -> float:
+    """The score of the rank-th lowest lesion. Below the first, it falls linearly to 0."""
+    order = np.argsort(scores)
+    order = order[weights[order] > 0]
+    return float(np.interp(rank, [0, *weights[order].cumsum()], [0, *scores[order]]))

@@ -1,10 +1,7 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from edgeskin.convert.verify import verify
-from edgeskin.decision.referral import refer_threshold
 from edgeskin.edge_runtime.litert import Delegation
 from edgeskin.metrics.temperature import fit_temperature
 
@@ -32,26 +29,6 @@ def test_a_confirmed_loss_under_two_points_is_no_damage():
 
 def test_low_agreement_is_damage():
     assert "only 89.0%" in damage([50, 50], 11)
-
-
-@given(st.integers(0, 999), st.integers(1, 300), st.sampled_from([0, 0.01, 0.3]))
-def test_the_threshold_refers_95_percent_of_the_malignant_images(seed, count, noise):
-    random = np.random.default_rng(seed)
-    floats, malignant = random.uniform(0, 0.5, 400), np.arange(400) < count
-    scores = np.abs(floats + random.normal(0, noise, 400))
-    assert np.mean(scores[malignant] >= refer_threshold(scores, floats, malignant)) >= 0.95
-
-
-def test_the_threshold_by_hand():
-    # Float misses the lowest 4 of the 100 malignant images, and so passes 9 images in all. The
-    # file's scores are half as large, and its 9th and 10th are 0.0045 and 0.005.
-    floats, malignant = np.arange(1, 201) / 1000, np.arange(200) % 2 == 1
-    assert refer_threshold(floats / 2, floats, malignant) == pytest.approx(0.00475, rel=1e-3)
-
-
-def test_the_threshold_errs_towards_referring():
-    sure = np.array([0.99])
-    assert [refer_threshold(sure, sure, np.array([flag])) for flag in (False, True)] == [0, 0.5]
 
 
 def test_the_temperature_weights_classes_equally():
