@@ -1,30 +1,24 @@
 """`fit_decision`: everything that follows the logits in a model file, for convert and adapt."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
-from edgeskin.arrays import Flags, Floats, Pixels
+from edgeskin.arrays import Flags, Floats
 from edgeskin.decision.feature_statistics import STATISTICS_FILE, FeatureStatistics
 from edgeskin.decision.heat_map import HEAT_MAP, heat_map_ops
 from edgeskin.decision.inputs import NO_CLASS, Evidence, Images, Network, Validation
 from edgeskin.decision.probabilities import PROBABILITIES, probability_ops
 from edgeskin.decision.referral import REFER_SENSITIVITY, Referral, fit_referral
-from edgeskin.decision.scope import SCOPE, fit_scope, texture_op
+from edgeskin.decision.scope import SCOPE, fit_scope
 from edgeskin.metrics.temperature import fit_temperature
 from edgeskin.model_file.graph import Graph
 
 
 def _scope_ops(evidence: Evidence) -> Graph:
-    network, validation = evidence.network, evidence.validation.images
-    texture = texture_op(network.body, network.size_px)
-
-    def textures(batches: Iterable[Pixels]) -> Floats:
-        return network.tensors([texture.name], batches, [texture])[0]
-
-    return [texture, *fit_scope(textures, evidence.training, validation)]  # type: ignore[arg-type]
+    return fit_scope(evidence.network, evidence.training, evidence.validation.images)
 
 
 # Each output's name, and what fits its float operations. The last of them has the output's name

@@ -8,7 +8,7 @@ blank frame looks ordinary. A picture must pass two kinds of test on them:
 - A linear boundary against each kind of decoy, for what lies near: a blur, a blank frame.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,12 +16,11 @@ from PIL import Image, ImageFilter
 from sklearn.linear_model import LogisticRegression
 
 from edgeskin.arrays import Floats, Pixels
-from edgeskin.data.cache import CachedImages
-from edgeskin.decision.decoys import decoys
+from edgeskin.augmentation.augment import augment
+from edgeskin.augmentation.decoys import DECOY_KINDS, decoy
+from edgeskin.augmentation.settings import Augmentation
+from edgeskin.decision.inputs import Images, Network
 from edgeskin.model_file.graph import Graph, Op, affine, dense
-from edgeskin.train.augment import augment
-from edgeskin.train.recipes import RECIPES, Recipe
-from edgeskin.train.validation import BATCH_SIZE
 
 SCOPE = "scope"
 TEXTURE = "scope.texture"
@@ -34,8 +33,9 @@ _STEEPNESS = 4.0
 _BOUNDARY_FREEDOM = 0.03
 _BOUNDARY_ACCEPTED_PERCENT = 99.7
 _BOUNDARY_STEEPNESS = 20.0
-_OTHER_CAMERAS = replace(RECIPES["robust"], rotation_degrees=0, crop=(0.7, 1), vignette_share=0.4)
-_BLACK_CORNERS = Recipe(crop=(1, 1), lighting=0, colour_cast=0, vignette_share=1)
+_BATCH_SIZE = 32
+_DECOYS_OF_A_KIND = 128
+_OTHER_CAMERAS = Augmentation()
 _USABLE_BLUR = 0.01  # its radius, over the picture's side
 
 
@@ -47,18 +47,22 @@ def texture_op(graph: Graph, size_px: int) -> Op:
     return Op("mean", TEXTURE, (source.name,), (1, 1, source.shape[-1]))
 
 
-def fit_scope(
-    textures: Callable[[Iterable[Pixels]], Floats], training: CachedImages, validation: CachedImages
-) -> Graph:
-    """Float operations from the texture to the score. `textures` gives a row for each picture."""
+def fit_scope(network: Network, training: Images, validation: Images) -> Graph:
+    """The float operations from the network's tensors to the output `SCOPE`."""
+    size_px = network.size_px
+    texture = texture_op(network.body, size_px)
+
+    def textures(batches: Iterable[Pixels]) -> Floats:
+        return network.tensors([texture.name], batches, [texture])[0]
+
     random = np.random.default_rng(0)
     usual, held_out = (textures(_with_other_cameras(x, random)) for x in (training, validation))
-    # If only real images had black corners, they would count in a picture's favour.
-    unusual = [
-        textures([batch, augment(batch[::2], training.size_px, _BLACK_CORNERS, random)])
-        for batch in decoys(training, random)
-    ]
-    return scope_ops(usual, held_out, unusual)
+    unusual = []
+    for kind in DECOY_KINDS:
+        pictures = training.take(random.integers(len(training), size=_DECOYS_OF_A_KIND))
+        batch = np.array([decoy(kind, picture, random) for picture in pictures])
+        unusual.append(textures([batch, augment(batch[::2], size_px, _OTHER_CAMERAS, random)]))
+    return [texture, *scope_ops(usual, held_out, unusual)]
 
 
 def scope_ops(training: Floats, validation: Floats, unusual: list[Floats]) -> Graph:
@@ -75,9 +79,9 @@ def scope_ops(training: Floats, validation: Floats, unusual: list[Floats]) -> Gr
     ]
 
 
-def _with_other_cameras(images: CachedImages, random: np.random.Generator) -> Iterator[Pixels]:
+def _with_other_cameras(images: Images, random: np.random.Generator) -> Iterator[Pixels]:
     """Each batch, and half of it again as another clinic might have taken it."""
-    for batch in images.batches(BATCH_SIZE):
+    for batch in images.batches(_BATCH_SIZE):
         yield batch
         pixels = augment(batch[::2], images.size_px, _OTHER_CAMERAS, random)
         radii = random.uniform(-1, 1, len(pixels)).clip(0) * _USABLE_BLUR * images.size_px

@@ -33,6 +33,8 @@ class ModelSpec:
     min_image_size_px: int = 32
     fine_tuning_rate: float = LEARNING_RATE
     bfloat16_helps: bool = False  # measured, on a CPU that has the instructions
+    # With pretrained weights, this layer and those before it are not trained, to save time.
+    frozen_through: str | None = None
 
 
 _HALF = (0.5, 0.5, 0.5)
@@ -75,6 +77,17 @@ MODELS = {
             head_units=(1024, 256),
             fine_tuning_rate=1e-3,
             head_batch_norm=False,
+        ),
+        ModelSpec(
+            "efficientnetv2s",
+            "EfficientNetV2-S",
+            20.34,
+            Pretrained("tf_efficientnetv2_s.in21k_ft_in1k", _HALF, _HALF),
+            head_units=(),
+            image_size_px=192,
+            fine_tuning_rate=5e-4,
+            bfloat16_helps=True,
+            frozen_through="blocks.2.3.add",
         ),
         ModelSpec(
             "inceptionresnetv2",

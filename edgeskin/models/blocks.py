@@ -15,6 +15,8 @@ def hard_gate(x: tf.Tensor) -> tf.Tensor:
 def activate(x: tf.Tensor, activation: str | None, name: str) -> tf.Tensor:
     if activation in ("relu", "relu6"):
         return layers.ReLU(6.0 if activation == "relu6" else None, name=f"{name}.relu")(x)
+    if activation == "swish":
+        return layers.Activation("swish", name=f"{name}.act")(x)
     if activation in ("hard_sigmoid", "hard_swish"):
         gate = layers.Activation(hard_gate, name=f"{name}.gate")(x)
         if activation == "hard_sigmoid":
@@ -41,6 +43,18 @@ def conv_bn(
         x = layers.Conv2D(filters, kernel, **options)(x)
     x = layers.BatchNormalization(epsilon=epsilon, name=names[1])(x)
     return activate(x, activation, names[1])
+
+
+def shortcut(x: tf.Tensor, y: tf.Tensor, name: str, drop_path_rate: float = 0) -> tf.Tensor:
+    """A block's input `x` plus its output `y`, or `y` alone if their widths differ.
+
+    In training, each image skips the block at `drop_path_rate` (stochastic depth).
+    """
+    if x.shape[-1] != y.shape[-1]:
+        return y
+    if drop_path_rate:
+        y = layers.Dropout(drop_path_rate, (None, 1, 1, 1), name=f"{name}.skip")(y)
+    return layers.Add(name=f"{name}.add")([x, y])
 
 
 def unit(name: str) -> tuple[str, str]:

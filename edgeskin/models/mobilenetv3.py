@@ -1,7 +1,7 @@
 """MobileNetV3-Large (Howard et al., 2019). Keras's own is built of TFOpLambda layers."""
 
 from edgeskin.models.backend import layers, tf
-from edgeskin.models.blocks import activate, conv_bn
+from edgeskin.models.blocks import activate, conv_bn, shortcut
 
 # kernel, stride, expanded width, squeezed width (0: no squeeze-and-excite), filters
 _STAGES = (
@@ -13,8 +13,8 @@ _STAGES = (
 )
 
 
-def backbone(image: tf.Tensor, skip_rate: float = 0) -> tf.Tensor:
-    """In training, images skip residual blocks by chance: at `skip_rate` in the last stage."""
+def backbone(image: tf.Tensor, drop_path_rate: float = 0) -> tf.Tensor:
+    """`drop_path_rate` is the last stage's rate of stochastic depth; earlier ones have less."""
     x = conv_bn(image, ("conv_stem", "bn1"), 16, 3, 2, "hard_swish")
     y = conv_bn(x, ("blocks.0.0.conv_dw", "blocks.0.0.bn1"), None, 3)
     y = conv_bn(y, ("blocks.0.0.conv_pw", "blocks.0.0.bn2"), 16, activation=None)
@@ -22,8 +22,8 @@ def backbone(image: tf.Tensor, skip_rate: float = 0) -> tf.Tensor:
     for stage, blocks in enumerate(_STAGES, start=1):
         activation = "relu" if stage < 3 else "hard_swish"
         for index, block in enumerate(blocks):
-            name, rate = f"blocks.{stage}.{index}", skip_rate * stage / len(_STAGES)
-            x = _joined(x, _bottleneck(x, name, activation, *block), name, rate)
+            name, rate = f"blocks.{stage}.{index}", drop_path_rate * stage / len(_STAGES)
+            x = shortcut(x, _bottleneck(x, name, activation, *block), name, rate)
     return conv_bn(x, ("blocks.6.0.conv", "blocks.6.0.bn1"), 960, activation="hard_swish")
 
 
@@ -45,11 +45,3 @@ def _bottleneck(
         gate = layers.Conv2D(width, 1, name=f"{name}.se.conv_expand")(gate)
         y = layers.Multiply(name=f"{name}.se")([y, activate(gate, "hard_sigmoid", f"{name}.se")])
     return conv_bn(y, (f"{name}.conv_pwl", f"{name}.bn3"), filters, activation=None)
-
-
-def _joined(x: tf.Tensor, y: tf.Tensor, name: str, skip_rate: float) -> tf.Tensor:
-    if x.shape[-1] != y.shape[-1]:
-        return y
-    if skip_rate:
-        y = layers.Dropout(skip_rate, (None, 1, 1, 1), name=f"{name}.skip")(y)
-    return layers.Add(name=f"{name}.add")([x, y])

@@ -5,4 +5,4 @@ from edgeskin.models.backend import tf
 
 
 def backbone(image: tf.Tensor) -> tf.Tensor:
-    return mobilenetv3.backbone(image, skip_rate=0.2)
+    return mobilenetv3.backbone(image, drop_path_rate=0.2)

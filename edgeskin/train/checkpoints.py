@@ -29,13 +29,13 @@ class RunCheckpoints(Checkpoints):
             self.best = float(notes["score"])
             self.best_balanced_accuracy = float(notes["balanced_accuracy"])
 
-    def restore(self, learner: TrainStep) -> Position:
+    def restore(self, train_step: TrainStep) -> Position:
         path = self._run.path / STATE
         if not (self._resumes and path.exists()):
             return Position()
         with reading(path):
             stored = load_file(path)
-            for index, variable in enumerate(learner.variables()):
+            for index, variable in enumerate(train_step.variables()):
                 variable.assign(stored[str(index)])
             position = Position(**json.loads(read_notes(path)["position"]))
             position.history = [Point(**point) for point in vars(position)["history"]]
@@ -47,9 +47,11 @@ class RunCheckpoints(Checkpoints):
             notes = {"score": repr(score), "balanced_accuracy": repr(self.best_balanced_accuracy)}
             save_weights(self._network, self._run.path / WEIGHTS, notes)
 
-    def save(self, learner: TrainStep, position: Position) -> None:
+    def save(self, train_step: TrainStep, position: Position) -> None:
         # Every worker reads the variables, since reading batch norm's is a collective operation.
-        arrays = {str(i): np.array(v.numpy(), order="C") for i, v in enumerate(learner.variables())}
+        arrays = {
+            str(i): np.array(v.numpy(), order="C") for i, v in enumerate(train_step.variables())
+        }
         if self._writes:
             notes = {"position": json.dumps(asdict(position))}
             write_atomically(self._run.path / STATE, save(arrays, notes))

@@ -55,48 +55,48 @@ class Checkpoints:
 
     best = -math.inf
 
-    def restore(self, learner: TrainStep) -> Position:
+    def restore(self, train_step: TrainStep) -> Position:
         return Position()
 
     def keep_best(self, score: float, point: Point) -> None:
         self.best = score
 
-    def save(self, learner: TrainStep, position: Position) -> None:
+    def save(self, train_step: TrainStep, position: Position) -> None:
         """Called after each validation, and every minute or two."""
 
 
 def fit(
-    learner: TrainStep,
+    train_step: TrainStep,
     validate: Callable[[], Scores],
     budget: Budget,
-    journal: Checkpoints,
+    checkpoints: Checkpoints,
     progress: Progress,
 ) -> Position:
-    recipe, per_epoch = learner.recipe, learner.feed.steps_per_epoch
-    at = journal.restore(learner)
+    recipe, per_epoch = train_step.recipe, train_step.batches.steps_per_epoch
+    at = checkpoints.restore(train_step)
     clock: float | None = None  # The first step compiles the graph, and is not counted.
     saved_s = at.seconds
     share = budget.share_spent(at.step / per_epoch, at.seconds)
     while not at.finished:
         rate = learning_rate(recipe, share, at.plateaus)
-        loss, right = learner.step(at.step, share, rate)
+        loss, right = train_step.step(at.step, share, rate)
         _require_finite(loss, at.step, recipe)
         clock = time.monotonic() - at.seconds if clock is None else clock
         at.step += 1
         at.loss_sum += loss
         at.right_sum += right
-        at.seconds = learner.agree(time.monotonic() - clock)
+        at.seconds = train_step.agree(time.monotonic() - clock)
         share = budget.share_spent(at.step / per_epoch, at.seconds)
-        learner.average.update(share)
+        train_step.average.update(share)
         due = share == 1 or _validation_is_due(at, share, per_epoch, recipe)
         if due:
             scores = validate()
             _require_finite(scores.loss, at.step, recipe)
-            at.seconds = learner.agree(time.monotonic() - clock)
-            _record(at, share, rate, scores, learner, journal, progress)
+            at.seconds = train_step.agree(time.monotonic() - clock)
+            _record(at, share, rate, scores, train_step, checkpoints, progress)
             at.finished = share == 1 or at.stale == recipe.patience
         if due or at.seconds - saved_s >= SAVE_EVERY_S:
-            journal.save(learner, at)
+            checkpoints.save(train_step, at)
             saved_s = at.seconds
         progress.update("Training", 1.0 if at.finished else share)
     return at
@@ -122,15 +122,15 @@ def _record(
     share: float,
     rate: float,
     scores: Scores,
-    learner: TrainStep,
-    journal: Checkpoints,
+    train_step: TrainStep,
+    checkpoints: Checkpoints,
     progress: Progress,
 ) -> None:
     steps = at.step - at.validated_step
     point = Point(
-        epoch=at.step / learner.feed.steps_per_epoch,
+        epoch=at.step / train_step.batches.steps_per_epoch,
         minutes=at.seconds / 60,
-        images_seen=at.step * learner.feed.images_per_step,
+        images_seen=at.step * train_step.batches.images_per_step,
         learning_rate=rate,
         loss=at.loss_sum / steps,
         balanced_accuracy=min(at.right_sum / steps, 1.0),
@@ -141,12 +141,12 @@ def _record(
     )
     at.history.append(point)
     at.validated_step, at.validated_share, at.loss_sum, at.right_sum = at.step, share, 0.0, 0.0
-    score = learner.agree(scores.merit(learner.recipe.monitor))
-    best = learner.agree(journal.best)
+    score = train_step.agree(scores.merit(train_step.recipe.monitor))
+    best = train_step.agree(checkpoints.best)
     at.stale = 0 if score > best else at.stale + 1
     at.plateaus += at.stale > 0 and at.stale % _PLATEAU_PATIENCE == 0
     if score >= best:  # Of two equal scores, the later has had more training.
-        journal.keep_best(score, point)
+        checkpoints.keep_best(score, point)
     progress.note(
         f"Epoch {point.epoch:.1f}, {point.minutes:.1f} min: loss {point.loss:.3f}, validation "
         f"balanced accuracy {scores.balanced_accuracy:.3f}{' (kept)' if score >= best else ''}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from edgeskin.augmentation.settings import Augmentation
 from edgeskin.errors import EdgeSkinError
 
 OPTIMIZERS = {
@@ -29,7 +30,7 @@ _MAX_BATCH_SIZE = 4096
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Augmentation):
     """The defaults are the `fast` recipe. docs/training.md explains each field."""
 
     name: str = "fast"
@@ -38,7 +39,9 @@ class Recipe:
     weight_decay: float = 0.05
     batch_size: int = 32
     class_weighting: str = "resample"
+    source_balance: bool = True
     rebalance: bool = True
+    freeze_stem: bool = True
     label_smoothing: float = 0
     teacher_weight: float = 0.7
     schedule: str = "cosine"
@@ -51,15 +54,8 @@ class Recipe:
     # From this share of the run on, train at this share of the image size. A network is best at
     # the size that it trained at most, so all that is averaged has to be at the full size.
     stages: tuple[tuple[float, float], ...] = ((0, 2 / 3), (0.25, 5 / 6), (0.5, 1))
-    crop: tuple[float, float] = (0.65, 1.0)
-    stretch: float = 0.15
-    rotation_degrees: float = 0
-    quarter_turns: bool = True
-    lighting: float = 0.2
-    colour_cast: float = 0.08
-    vignette_share: float = 0.1
-    sharpness: float = 0
     mixup: float = 0.3
+    decoys: float = 0.03  # the fraction of training images replaced by pictures of no lesion
 
     def __post_init__(self) -> None:
         for field, choices in _CHOICES.items():
@@ -110,13 +106,10 @@ RECIPES = {
         name="robust",
         max_epochs=100,
         max_minutes=60,
-        crop=(0.6, 1.0),
-        stretch=0.3,
-        rotation_degrees=45,
-        lighting=0.3,
-        colour_cast=0.18,
-        vignette_share=0.25,
-        sharpness=1.5,
+        crop=(0.6, 1.05),
+        rotation_degrees=30,
+        lighting=0.25,
+        colour_cast=0.12,
         mixup=0.4,
     ),
     "paper": Recipe(
@@ -125,7 +118,9 @@ RECIPES = {
         learning_rate=1e-3,
         weight_decay=0,
         class_weighting="inverse",
+        source_balance=False,
         rebalance=False,
+        freeze_stem=False,
         schedule="plateau",
         averaging=False,
         max_epochs=40,
@@ -140,8 +135,14 @@ RECIPES = {
         quarter_turns=False,
         lighting=0,
         colour_cast=0,
+        sharpness=0,
+        wide_frames=0,
+        marks=0,
         vignette_share=0,
+        dim_light=0,
+        grain=0,
         mixup=0,
+        decoys=0,
     ),
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeskin.arrays import Floats
 from edgeskin.models.backend import keras, tf
-from edgeskin.train.batches import Batches
+from edgeskin.train.batches import Batch, Batches
 from edgeskin.train.recipes import OPTIMIZERS, Recipe
 from edgeskin.train.weight_averaging import WeightAverage
 
@@ -16,12 +16,11 @@ _TEACHER_TEMPERATURE = 2.0
 
 
 def label_loss(
-    logits: tf.Tensor, targets: tf.Tensor, weights: Floats, mix: Floats, smoothing: float
+    logits: tf.Tensor, targets: tf.Tensor, weights: Floats, priors: tf.Tensor, smoothing: float
 ) -> tf.Tensor:
-    """Each image's cross-entropy, weighted by its class and adjusted for the class mix."""
-    smoothed = targets * (1 - smoothing) + smoothing * mix.astype(np.float32)
-    adjusted = logits + np.log(mix).astype(np.float32)
-    losses = tf.nn.softmax_cross_entropy_with_logits(smoothed, adjusted)
+    """Each image's cross-entropy after logit adjustment by `priors`, times its class's weight."""
+    smoothed = targets * (1 - smoothing) + smoothing * priors
+    losses = tf.nn.softmax_cross_entropy_with_logits(smoothed, logits + tf.math.log(priors))
     return losses * tf.reduce_sum(targets * weights.astype(np.float32), axis=1)
 
 
@@ -38,13 +37,13 @@ class TrainStep:
     def __init__(
         self,
         network: keras.Model,
-        feed: Batches,
+        batches: Batches,
         recipe: Recipe,
         strategy: tf.distribute.Strategy,
         teachers: tuple[Teacher, ...] = (),
     ) -> None:
         """`network` must have been made in the strategy's scope."""
-        self.network, self.feed, self.recipe = network, feed, recipe
+        self.network, self.batches, self.recipe = network, batches, recipe
         self._strategy, self._teachers = strategy, teachers
         decay = recipe.weight_decay if recipe.optimizer == "adamw" else None
         with strategy.scope():
@@ -63,9 +62,9 @@ class TrainStep:
         """Train on one batch. Returns its loss and its balanced accuracy."""
         self._optimizer.learning_rate.assign(learning_rate)
         batch = self._strategy.experimental_distribute_values_from_function(
-            lambda context: self.feed.batch(step, context.replica_id_in_sync_group, share)
+            lambda context: self.batches.batch(step, context.replica_id_in_sync_group, share)
         )
-        loss, right = self._step(*batch).numpy().tolist()
+        loss, right = self._step(batch).numpy().tolist()
         return loss, right
 
     def agree(self, value: float) -> float:
@@ -81,25 +80,25 @@ class TrainStep:
         """All that a resumed run needs back."""
         return [*self.network.weights, *self._optimizer.variables, *self.average.variables]
 
-    def _distributed_step(self, inputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-        figures = self._strategy.run(self._replica_step, (inputs, targets))
+    def _distributed_step(self, batch: Batch) -> tf.Tensor:
+        figures = self._strategy.run(self._replica_step, (batch,))
         return self._strategy.reduce("SUM", figures, axis=None)
 
-    def _replica_step(self, inputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-        feed, recipe = self.feed, self.recipe
+    def _replica_step(self, batch: Batch) -> tf.Tensor:
+        inputs, targets, priors = batch
+        weights, prior = self.batches.sampling.class_weights, self.batches.sampling.class_prior
+        batches, recipe = self.batches, self.recipe
         taught = [teacher(inputs) for teacher in self._teachers]
         with tf.GradientTape() as tape:
             logits = self.network(inputs, training=True)
-            losses = label_loss(
-                logits, targets, feed.class_weights, feed.class_mix, recipe.label_smoothing
-            )
+            losses = label_loss(logits, targets, weights, priors, recipe.label_smoothing)
             if taught:
                 losses += recipe.teacher_weight * (teacher_loss(logits, taught) - losses)
-            loss = tf.reduce_sum(losses) / feed.images_per_step
+            loss = tf.reduce_sum(losses) / batches.images_per_step
         variables = self.network.trainable_variables
         self._optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
-        evenly = (feed.class_weights / feed.class_mix / len(feed.class_mix)).astype(np.float32)
+        evenly = (weights / prior / len(prior)).astype(np.float32)
         labels = tf.argmax(targets, 1, tf.int32)
         right = tf.cast(tf.argmax(logits, 1, tf.int32) == labels, tf.float32)
-        balanced = tf.reduce_sum(right * tf.gather(evenly, labels)) / feed.images_per_step
+        balanced = tf.reduce_sum(right * tf.gather(evenly, labels)) / batches.images_per_step
         return tf.stack([loss, balanced])

@@ -12,7 +12,7 @@ from edgeskin.models.backend import keras, tf
 from edgeskin.models.network import build_network, split_at_features
 from edgeskin.models.pretrained import load_pretrained
 from edgeskin.progress import Progress
-from edgeskin.train.batches import Batches, Inputs, augmented, cached, labels_of
+from edgeskin.train.batches import Batches, Inputs, augmented, cached, labels_of, sources_of
 from edgeskin.train.checkpoints import RunCheckpoints
 from edgeskin.train.devices import bfloat16_is_faster, choose_strategy, is_chief
 from edgeskin.train.fast_layers import working_copy
@@ -36,6 +36,7 @@ class Trainer:
         self._spec = model_spec(self._config.model)
         keras.utils.set_random_seed(self._config.seed)
         self.network = build_network(self._spec, len(self._config.classes))
+        self._freeze_stem()
         self._teachers = tuple(self._teacher(Run.open(path)) for path in self._config.teachers)
 
     @property
@@ -57,18 +58,26 @@ class Trainer:
         fitted, inputs, validation_batches, set_up_s = self._task()
         labels, truth = labels_of(self._members[TRAIN]), labels_of(self._members[VALIDATION])
         replicas = strategy.num_replicas_in_sync
-        feed = Batches(inputs, labels, len(config.classes), config.recipe, config.seed, replicas)
+        batches = Batches(
+            inputs,
+            labels,
+            len(config.classes),
+            config.recipe,
+            config.seed,
+            replicas,
+            sources_of(self._members[TRAIN]),
+        )
         # What is validated and saved is always the plain float32 network, on one device.
         bfloat16 = bfloat16_is_faster(self._spec) and not config.frozen
         with strategy.scope():
             working = working_copy(fitted, bfloat16=bfloat16)
-        learner = TrainStep(working, feed, config.recipe, strategy, self._teachers)
-        logits_of, settle = forward(fitted), batch_norm_settler(fitted, feed)
+        train_step = TrainStep(working, batches, config.recipe, strategy, self._teachers)
+        logits_of, settle = forward(fitted), batch_norm_settler(fitted, batches)
 
         def validate() -> Scores:
-            fitted.set_weights(learner.average.weights())
-            if learner.average.middle is not None:
-                settle(learner.average.middle)
+            fitted.set_weights(train_step.average.weights())
+            if train_step.average.middle is not None:
+                settle(train_step.average.middle)
             logits = logits_of(validation_batches())
             if config.recipe.rebalance:
                 shift = rebalancing_shift(logits, truth, labels)
@@ -76,18 +85,24 @@ class Trainer:
                 logits += shift
             return score_logits(logits, truth)
 
-        journal = RunCheckpoints(
+        checkpoints = RunCheckpoints(
             run, self.network, writes=self.writes, resumes=resumes, tensorboard=tensorboard
         )
-        end = fit(learner, validate, config.budget, journal, self._progress)
+        end = fit(train_step, validate, config.budget, checkpoints, self._progress)
         if self.writes:
             last = end.history[-1]
             draw_curves(run.path, end.history, f"{config.model}, {config.recipe.name} recipe")
             minutes = last.minutes + set_up_s / 60
             run.finish(
-                Summary(last.epoch, minutes, last.images_seen, journal.best_balanced_accuracy)
+                Summary(last.epoch, minutes, last.images_seen, checkpoints.best_balanced_accuracy)
             )
             shutil.rmtree(run.path / FEATURES_FOLDER, ignore_errors=True)
+
+    def _freeze_stem(self) -> None:
+        last, layers = self._spec.frozen_through, self.network.layers
+        if last and self._config.recipe.freeze_stem and self._config.weights != "none":
+            for layer in layers[: layers.index(self.network.get_layer(last)) + 1]:
+                layer.trainable = False
 
     def _task(self) -> tuple[keras.Model, Inputs, Callable[[], Iterable[tf.Tensor]], float]:
         """What to fit, its training and validation inputs, and the seconds spent on features."""

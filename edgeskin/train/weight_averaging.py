@@ -40,7 +40,7 @@ class WeightAverage:
         return list(self._network.get_weights())
 
 
-def batch_norm_settler(network: keras.Model, feed: Batches) -> Callable[[float], None]:
+def batch_norm_settler(network: keras.Model, batches: Batches) -> Callable[[float], None]:
     """Measures batch norm's statistics anew: their mean does not fit the mean of the weights.
 
     The function takes the share of the run whose batches it is to use.
@@ -50,6 +50,6 @@ def batch_norm_settler(network: keras.Model, feed: Batches) -> Callable[[float],
 
     def settle(share: float) -> None:
         for step in range(_SETTLING_STEPS):
-            show(feed.batch(step, 0, share, mixed=False)[0])
+            show(batches.batch(step, 0, share, mixed=False)[0])
 
     return settle

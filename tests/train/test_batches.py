@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from edgeskin.train.augment import augment
 
 from edgeskin.models.backend import keras, layers, tf
-from edgeskin.train.augment import augment
 from edgeskin.train.batches import Batches
 from edgeskin.train.recipes import RECIPES, Recipe
 from edgeskin.train.step import TrainStep, teacher_loss

@@ -37,8 +37,10 @@ RECIPE = Recipe(
     stretch=0,
     lighting=0.05,
     colour_cast=0.02,
+    sharpness=0,
     vignette_share=0,
     mixup=0,
+    decoys=0,
 )
 
 

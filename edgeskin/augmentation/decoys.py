@@ -1,17 +1,20 @@
-"""Generated pictures that a model must not judge. The scope score learns to tell them apart."""
+"""Decoys: generated pictures that a model must not judge.
+
+Training teaches the network to be unsure of them, and the scope score learns to tell them from
+lesions. Each kind is a function from a real picture, for its size and colours, to a decoy.
+"""
 
 import string
-from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from edgeskin.arrays import Pixels
-from edgeskin.data.cache import CachedImages
+from edgeskin.augmentation.framing import plain_skin
 
 Random = np.random.Generator
 Colour = tuple[int, ...]
-_OF_A_KIND = 128
+_PLAIN_SKIN_FRACTION = 0.4
 _HOPELESS_BLUR = (0.02, 0.08)  # its radius, over the picture's side
 
 
@@ -86,11 +89,28 @@ def _discoloured(like: Image.Image, random: Random) -> Image.Image:
     return ImageEnhance.Brightness(picture).enhance(random.uniform(0.3, 1.2))
 
 
-_KINDS = (_blurred, _blank, _texture, _document, _scene, _discoloured)
+def _plain_skin(like: Image.Image, random: Random) -> Image.Image:
+    return Image.fromarray(plain_skin(np.asarray(like), like.width, random))
 
 
-def decoys(training: CachedImages, random: Random) -> Iterator[Pixels]:
-    """A batch of each kind, at the size of the training images."""
-    for kind in _KINDS:
-        pictures = training.take(random.integers(len(training), size=_OF_A_KIND))
-        yield np.array([kind(Image.fromarray(picture), random) for picture in pictures])
+DECOY_KINDS = {
+    "plain skin": _plain_skin,
+    "blurred": _blurred,
+    "blank": _blank,
+    "texture": _texture,
+    "document": _document,
+    "scene": _scene,
+    "discoloured": _discoloured,
+}
+
+
+def decoy(kind: str, like: Pixels, random: Random) -> Pixels:
+    """A decoy of the same size as the square picture `like`."""
+    return np.asarray(DECOY_KINDS[kind](Image.fromarray(like), random))
+
+
+def random_decoy(like: Pixels, random: Random) -> Pixels:
+    """A decoy for training. None is discoloured, since a dataset may itself be grey or stained."""
+    if random.random() < _PLAIN_SKIN_FRACTION:
+        return decoy("plain skin", like, random)
+    return decoy(random.choice(["blurred", "texture", "scene", "scene"]), like, random)

@@ -1,0 +1,1 @@
+"""Random views of training images, and generated pictures that show no lesion. No TensorFlow."""

@@ -1,0 +1,46 @@
+"""How often each training image is drawn, and what the loss must allow for as a result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeskin.arrays import Floats, Labels
+from edgeskin.train.recipes import CLASS_WEIGHTINGS, Recipe
+
+# A source's few images of a class are drawn as if there were this many, or they would be memorised.
+_MIN_CELL_IMAGES = 50
+# A source's class prior is blended with this much of the pooled one, so that no class has none.
+_POOLED_FRACTION = 0.2
+
+
+@dataclass(frozen=True)
+class Sampling:
+    chances: Floats  # [images]: relative chances of being drawn
+    class_weights: Floats  # [classes]: each image's weight in the loss, with a mean of 1
+    class_prior: Floats  # [classes]: each class's fraction of the loss, after drawing and weighting
+    source_priors: Floats  # [sources, classes]: the same within each source
+    sources: Labels  # [images]
+
+
+def plan_sampling(labels: Labels, sources: Labels, classes: int, recipe: Recipe) -> Sampling:
+    """`labels` and `sources` hold an index for each training image.
+
+    The loss adds the log of a prior to the logits (logit adjustment; Menon et al., 2021), so the
+    network itself learns to answer as if all classes were equally common. With `source_balance`
+    that is the prior of the image's own source. Recognising the camera then gains the network
+    little, even if one camera photographed almost only nevi.
+    """
+    sources = sources if recipe.source_balance else np.zeros_like(labels)
+    cells = np.zeros((sources.max() + 1, classes))
+    np.add.at(cells, (sources, labels), 1)
+    sizes = np.maximum(cells.sum(axis=0), 1)
+    draw_power, loss_power = CLASS_WEIGHTINGS[recipe.class_weighting]
+    chances = np.maximum(cells, np.minimum(sizes, _MIN_CELL_IMAGES)) ** draw_power
+    drawn = cells * chances
+    drawn[0, cells.sum(axis=0) == 0] = 1  # A class without images still needs a prior above 0.
+    weights = sizes**loss_power
+    weights /= drawn.sum(axis=0) @ weights / drawn.sum()
+    prior = drawn.sum(axis=0) * weights / drawn.sum()
+    own = drawn * weights / (drawn @ weights)[:, None]
+    priors = own + _POOLED_FRACTION * (prior - own)
+    return Sampling(chances[sources, labels], weights, prior, priors, sources)
