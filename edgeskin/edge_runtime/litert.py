@@ -43,13 +43,22 @@ def read_model(path: Path) -> bytes:
         raise EdgeSkinError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def load_interpreter(content: bytes, threads: int, name: object, *, quiet: bool = True) -> Any:
-    """An interpreter that is ready to run. It must be used by one thread at a time."""
+def load_interpreter(
+    content: bytes, threads: int, name: object, *, quiet: bool = True, free_side_px: int = 224
+) -> Any:
+    """An interpreter that is ready to run. It must be used by one thread at a time.
+
+    A model that takes pictures of any height and width is set up for `free_side_px`.
+    """
     if threads < 1:
         raise EdgeSkinError(f"The number of threads must be 1 or more. Received {threads}.")
     try:
         with native_stderr_silenced() if quiet else nullcontext():
             interpreter = _Interpreter(model_content=content, num_threads=threads)
+            for tensor in interpreter.get_input_details():
+                if len(tensor["shape"]) == 4 and -1 in tensor["shape_signature"][1:]:
+                    sides = [free_side_px if n < 0 else n for n in tensor["shape_signature"][1:]]
+                    interpreter.resize_tensor_input(tensor["index"], [1, *sides])
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
