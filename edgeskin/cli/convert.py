@@ -27,7 +27,7 @@ def convert(
     out: Annotated[Path | None, Option(help="Default: RUN/model-PRECISION.tflite.")] = None,
     force: options.Force = False,
     data: Annotated[Path | None, Option(help="The run's dataset, if it has moved.")] = None,
-    malignant: options.Malignant = "",
+    malignant: options.Malignant = None,
     table: options.Table = None,
     image_column: options.ImageColumn = "",
     label_column: options.LabelColumn = "",
@@ -48,7 +48,7 @@ def convert(
         overwrite=force,
         data=data,
         table=TableOptions(table, image_column, label_column, group_column),
-        malignant=options.names(malignant),
+        malignant=options.names(",".join(malignant or ())),
     )
     conversion = start.convert(run, settings, TerminalProgress())
     print_conversion(conversion)

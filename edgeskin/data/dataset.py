@@ -1,8 +1,10 @@
 """A dataset, checked: every picture opened, its copies found and its groups linked."""
 
+import importlib.util
+import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -10,7 +12,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeskin.data.classes import class_name, folded
 from edgeskin.data.copies import THUMBNAIL_PX, copy_pairs, fingerprint
+from edgeskin.data.diagnoses import decide
+from edgeskin.data.labels import NO_LABEL_OPTIONS, LabelOptions
 from edgeskin.data.layouts import read_layout
 from edgeskin.data.pictures import digest_of, photo_of
 from edgeskin.data.sample import NO_OPTIONS, Sample, TableOptions, isic_number
@@ -21,6 +26,7 @@ from edgeskin.progress import SILENT, Progress
 from edgeskin.union_find import components, sharing
 
 MAX_IMAGES = 2_000_000
+Paths = Path | str | Sequence[Path | str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,17 +38,39 @@ class Record:
     side_px: int
     picture: int  # equal for copies of one picture
     group: int  # equal for all that must stay together: a patient's, a lesion's, a picture's
+    repeat: int = 0  # equal for copies, and for pictures that were found to show the same skin
 
 
 @dataclass(frozen=True)
 class Dataset:
-    path: Path
-    layout: str
+    paths: tuple[Path, ...]
+    layouts: tuple[str, ...]
     records: tuple[Record, ...]  # the readable pictures
     absent: tuple[Record, ...]  # the rest, which still tell what shares a lesion with what
     missing: tuple[str, ...]
     unreadable: tuple[str, ...]  # a message for each
     unlabelled: tuple[str, ...]
+    labels: LabelOptions = NO_LABEL_OPTIONS
+
+    @property
+    def path(self) -> Path:
+        """The first dataset's path."""
+        return self.paths[0]
+
+    @property
+    def layout(self) -> str:
+        """The layouts' names in one line."""
+        return " + ".join(self.layouts)
+
+    @cached_property
+    def stated(self) -> dict[str, str]:
+        """The classes that the dataset's own table calls "malignant" or "benign"."""
+        return {}
+
+    @cached_property
+    def diagnoses(self) -> dict[str, str]:
+        """Each class, with "malignant", "benign" or "undecided"."""
+        return decide(self.classes, self.labels, self.stated)
 
     @cached_property
     def classes(self) -> dict[str, int]:
@@ -54,8 +82,9 @@ class Dataset:
 
     @cached_property
     def conflicts(self) -> list[list[Record]]:
-        """Copies of one picture that have different labels."""
-        return _mixed(self.copies, lambda sample: sample.label)
+        """Copies of one picture that have different labels in one dataset."""
+        copies = _gathered(self.records, lambda record: (record.picture, record.sample.dataset))
+        return _mixed(copies, lambda sample: sample.label)
 
     @cached_property
     def mixed_lesions(self) -> list[list[Record]]:
@@ -93,18 +122,36 @@ class Dataset:
 
 
 def open_dataset(
-    path: Path | str, options: TableOptions = NO_OPTIONS, progress: Progress = SILENT
+    paths: Paths,
+    table: TableOptions = NO_OPTIONS,
+    progress: Progress = SILENT,
+    labels: LabelOptions = NO_LABEL_OPTIONS,
 ) -> Dataset:
-    """Read a dataset in any known layout, and open every picture in it."""
-    path = Path(path)
-    layout, listing = read_layout(path, options)
-    if len(listing.samples) > MAX_IMAGES:
-        raise EdgeSkinError(f"{path} has over {MAX_IMAGES:,} images. Use a part of it.")
-    readable, absent, unreadable = [], list(listing.missing), []
-    results = progress.track(
-        "Checking images", ordered_map(_inspect, listing.samples), len(listing.samples)
-    )
-    for sample, result in zip(listing.samples, results, strict=True):
+    """Read one dataset or several, each in its own layout, and open every picture."""
+    folders = (Path(paths),) if isinstance(paths, str | os.PathLike) else tuple(map(Path, paths))
+    layouts, listings = zip(*(read_layout(path, table) for path in folders), strict=True)
+    renamed = {class_name(old): class_name(new) for old, new in labels.rename}
+
+    def own(sample: Sample, number: int) -> Sample:
+        prefix = f"{number + 1}:" if len(folders) > 1 else ""
+        ham = layouts[number] == "HAM10000"
+        return replace(
+            sample,
+            label=renamed.get(sample.label, sample.label),
+            lesion=sample.lesion and prefix + sample.lesion,
+            patient=sample.patient and prefix + sample.patient,
+            source=sample.source or folded(folders[number].resolve().name),
+            kind=sample.kind or ("dermoscopy" if ham else ""),
+            dataset=number,
+        )
+
+    listed = [own(s, number) for number, listing in enumerate(listings) for s in listing.samples]
+    missing = [own(s, number) for number, listing in enumerate(listings) for s in listing.missing]
+    if len(listed) > MAX_IMAGES:
+        raise EdgeSkinError(f"{folders[0]} has over {MAX_IMAGES:,} images. Use a part of it.")
+    readable, absent, unreadable = [], list(missing), []
+    results = progress.track("Checking images", ordered_map(_inspect, listed), len(listed))
+    for sample, result in zip(listed, results, strict=True):
         if isinstance(result, str):
             absent.append(sample)
             unreadable.append(result)
@@ -118,32 +165,48 @@ def open_dataset(
     resaved = copy_pairs(np.stack([item[3] for item in readable])) if readable else ()
     public_ids = (isic_number(sample.image.image_id) for sample in samples)
     pictures = components(len(samples), chain(sharing(digests), sharing(public_ids), resaved))
+    repeats = components(
+        len(samples), chain(enumerate(pictures), _repeats(samples, digests, sides_px, progress))
+    )
     groups = components(
         len(samples),
         chain(
-            enumerate(pictures),
+            enumerate(repeats),
             sharing(sample.patient for sample in samples),
             sharing(_lesion_keys(samples)),
         ),
     )
-    records = tuple(map(Record, samples, digests, sides_px, pictures, groups))
+    records = tuple(map(Record, samples, digests, sides_px, pictures, groups, repeats))
+    kept = tuple(record for record in records[: len(readable)] if record.sample.label)
     return Dataset(
-        path,
-        layout,
-        records[: len(readable)],
-        records[len(readable) :],
-        tuple(str(sample.image) for sample in listing.missing),
+        folders,
+        layouts,
+        kept,
+        tuple(record for record in records[len(readable) :] if record.sample.label),
+        tuple(str(sample.image) for sample in missing),
         tuple(unreadable),
-        listing.unlabelled,
+        tuple(name for listing in listings for name in listing.unlabelled),
+        labels,
     )
+
+
+def _repeats(
+    samples: list[Sample], digests: list[str], sides_px: list[int], progress: Progress
+) -> list[tuple[int, int]]:
+    if importlib.util.find_spec("cv2") is None:
+        return []
+    from edgeskin.data.repeats import MIN_SIDE_PX, repeat_pairs
+
+    rows = {digest: row for row, digest in enumerate(digests) if sides_px[row] >= MIN_SIDE_PX}
+    pairs = repeat_pairs({digest: samples[row].image for digest, row in rows.items()}, progress)
+    return [(rows[first], rows[second]) for first, second in pairs]
 
 
 def _lesion_keys(samples: list[Sample]) -> list[str]:
     # A clinic may number each patient's lesions from 1. Where every row names its patient, the
     # patients hold the lesions together already, and such numbers must not join two patients.
-    if all(sample.patient for sample in samples):
-        return []
-    return [sample.lesion for sample in samples]
+    unnamed = {sample.dataset for sample in samples if not sample.patient}
+    return [sample.lesion if sample.dataset in unnamed else "" for sample in samples]
 
 
 def _inspect(sample: Sample) -> tuple[str, int, NDArray[np.float32]] | str:

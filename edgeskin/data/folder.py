@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from edgeskin.data.classes import class_name
 from edgeskin.data.sample import Listing, Sample, Source, TableOptions
 from edgeskin.data.table import Row, Table, read_header
-from edgeskin.data.traits import NO_VALUE, traits_in
+from edgeskin.data.traits import NO_VALUE, kind_in, source_in, traits_in
 from edgeskin.edge_runtime.folders import PHOTO_SUFFIXES, is_photo, walk_files
 from edgeskin.errors import EdgeSkinError
 
@@ -92,7 +92,8 @@ class Folder:
                 continue
             path = matches[0] if matches else self.path / entry.image
             groups = _group_id(entry.lesion), _group_id(entry.patient)
-            sample = Sample(Source(path), label, *groups, entry.subset, traits_in(entry.row))
+            details = traits_in(entry.row), source_in(entry.row), kind_in(entry.row)
+            sample = Sample(Source(path), label, *groups, entry.subset, *details)
             (samples if matches else missing)[sample] = None
         unlabelled += [str(photo) for photo in self.photos if photo not in used]
         return Listing(tuple(samples), tuple(missing), tuple(unlabelled))

@@ -42,6 +42,9 @@ class Sample:
     patient: str = ""
     subset: str = ""  # the dataset's own split
     traits: Traits = field(default=(), repr=False, compare=False)
+    source: str = ""  # the clinic or collection that the table names, or else the dataset's name
+    kind: str = ""  # "dermoscopy" or "close-up"
+    dataset: int = 0  # its dataset's position among those that were opened together
 
 
 @dataclass(frozen=True)

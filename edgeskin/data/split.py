@@ -112,31 +112,52 @@ def _by_group(records: list[Record], options: SplitOptions, progress: Progress) 
         key=lambda g: _shuffle_key(min(g, key=lambda r: r.sample.image.image_id), options.seed)
     )
     sizes = {VALIDATION: options.validation_size, TEST: options.test_size}
-    _deal(free, {subset: size for subset, size in sizes.items() if not split[subset]}, split)
+    # A dataset that brings a subset of its own is dealt only into those that it lacks.
+    given = {(record.sample.dataset, subset) for subset in sizes for record in split[subset]}
+    pools = defaultdict(list)
+    for group in free:
+        origins = {record.sample.dataset for record in group}
+        pools[tuple(s for s in sizes if all((d, s) not in given for d in origins))].append(group)
+    several = len({record.sample.dataset for record in records}) > 1
+    for lacking, pool in pools.items():
+        _deal(pool, {subset: sizes[subset] for subset in lacking}, split, by_source=several)
     return split
 
 
-def _deal(groups: list[list[Record]], sizes: dict[str, float], split: Split) -> None:
-    """Deal whole groups, rarest class first, until each subset has its share of each class."""
-    totals = _counts(record for group in groups for record in group)
-    by_class = defaultdict(list)
+def _deal(
+    groups: list[list[Record]], sizes: dict[str, float], split: Split, *, by_source: bool
+) -> None:
+    """Deal whole groups until each subset has its fraction of each stratum, the rarest first.
+
+    A stratum is a class, or with `by_source` one source's images of a class.
+    """
+
+    def strata(records: Iterable[Record]) -> Counter[tuple[str, str]]:
+        return Counter((r.sample.label, r.sample.source if by_source else "") for r in records)
+
+    totals = strata(record for group in groups for record in group)
+    by_stratum = defaultdict(list)
     for group in groups:
-        by_class[min(_counts(group), key=lambda label: (totals[label], label))].append(group)
-    dealt: dict[str, Counter[str]] = {subset: Counter() for subset in SUBSETS}
-    for label in sorted(by_class, key=lambda label: (totals[label], label)):
-        for position, group in enumerate(by_class[label]):
-            counts = _counts(group)
+        by_stratum[min(strata(group), key=lambda key: (totals[key], key))].append(group)
+    groups_left = Counter(label for (label, _), members in by_stratum.items() for _ in members)
+    dealt: dict[str, Counter[tuple[str, str]]] = {subset: Counter() for subset in SUBSETS}
+    reached: set[tuple[str, str]] = set()
+    # What rounding leaves over in one source is owed to the same class in the next.
+    owed: dict[tuple[str, str], float] = defaultdict(float)
+    for stratum in sorted(by_stratum, key=lambda key: (totals[key], key)):
+        label = stratum[0]
+        due = {name: size * totals[stratum] + owed[name, label] for name, size in sizes.items()}
+        for group in by_stratum[stratum]:
+            counts = strata(group)
             # A class reaches every subset that it can, and training first of all.
-            empty = [subset for subset in (TRAIN, *sizes) if not dealt[subset][label]]
-            short = [
-                subset
-                for subset, size in sizes.items()
-                if dealt[subset][label] + counts[label] / 2 < size * totals[label]
-            ]
-            last_chance = len(by_class[label]) - position <= len(empty)
-            subset = empty[0] if last_chance else next(iter(short), TRAIN)
-            dealt[subset] += counts
+            empty = [subset for subset in (TRAIN, *sizes) if (subset, label) not in reached]
+            short = [s for s in sizes if dealt[s][stratum] + counts[stratum] / 2 < due[s]]
+            subset = empty[0] if groups_left[label] <= len(empty) else next(iter(short), TRAIN)
+            groups_left[label] -= 1
+            reached.update((subset, name) for name, _ in counts)
+            dealt[subset].update(counts)
             split[subset] += group
+        owed.update({(subset, label): due[subset] - dealt[subset][stratum] for subset in sizes})
 
 
 def _by_image(records: list[Record], options: SplitOptions) -> Split:

@@ -26,6 +26,16 @@ _SPELLINGS = {
 _AGE_BAND, _OLDEST_BAND = 20, 80
 
 
+def source_in(row: Row) -> str:
+    cells = (folded(row[column]) for column in COLUMNS["source"])
+    return next((cell for cell in cells if cell not in NO_VALUE), "")
+
+
+def kind_in(row: Row) -> str:
+    text = row["image_type"].lower()
+    return "dermoscopy" if "dermosc" in text else "close-up" if "close" in text else ""
+
+
 def traits_in(row: Row) -> Traits:
     cells = (next(filter(None, map(row.__getitem__, names)), "") for names in COLUMNS.values())
     return _traits(*cells)

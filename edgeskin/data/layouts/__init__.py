@@ -12,6 +12,7 @@ from edgeskin.data.layouts import (
     isic_2020,
     isic_archive,
     isic_challenge,
+    milk10k,
     patch_camelyon,
 )
 from edgeskin.data.sample import NO_OPTIONS, Listing, TableOptions
@@ -20,6 +21,7 @@ from edgeskin.errors import EdgeSkinError
 # The first reader that recognises the folder is used; a reader returns None if it does not.
 LAYOUTS: dict[str, Callable[[Folder], Listing | None]] = {
     "HAM10000": ham10000.read,
+    "MILK10k": milk10k.read,
     "ISIC 2018/2019": isic_challenge.read,
     "ISIC 2020": isic_2020.read,
     "ISIC Archive": isic_archive.read,
