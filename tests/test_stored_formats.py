@@ -23,4 +23,17 @@ def test_it_still_opens_and_answers(folder):
     for index, label in enumerate(CLASSES):
         picture = draw_lesion(label, 0)
         assert classifier.predict(picture).label == label
-        assert network(normalise(load_pixels(picture, 32)[None])).numpy().argmax() == index
+        assert (
+            network(normalise(load_pixels(picture, 32, framing=run.config.framing)[None]))
+            .numpy()
+            .argmax()
+            == index
+        )
+
+
+def test_a_format_1_run_gains_no_setting_that_it_never_had():
+    config = Run.open(Path(__file__).with_name("stored") / "format-1").config
+    recipe = config.recipe
+    assert (recipe.averaging, recipe.rebalance, recipe.source_balance) == (False, False, False)
+    assert (recipe.mixup, recipe.sharpness, recipe.decoys, recipe.wide_frames) == (0, 0, 0, 0)
+    assert (config.framing, config.data, config.benign) == ("centre", ["data"], [])

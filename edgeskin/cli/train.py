@@ -9,7 +9,7 @@ from edgeskin.cli.terminal import TerminalProgress, say
 
 
 def train(
-    data: Annotated[Path, Argument(help="The dataset's folder, as downloaded.")],
+    data: Annotated[list[Path], Argument(help="One dataset or several, each as downloaded.")],
     out: Annotated[Path, Option(help="The run folder to create.")],
     model: Annotated[
         str | None, Option(help="See `edgeskin models`. Default: mobilenetv4.")
@@ -18,9 +18,19 @@ def train(
     epochs: Annotated[int | None, Option(help="Train for this many epochs.")] = None,
     minutes: Annotated[float | None, Option(help="Train for this long.")] = None,
     weights: Annotated[
-        str | None, Option(help="Start from: imagenet (default), none, a weights file or a run.")
+        str | None,
+        Option(
+            help="Start from: imagenet (default), none, bundled, small, a run, a .tflite, "
+            "or a file of ImageNet weights."
+        ),
     ] = None,
-    teacher: Annotated[list[Path] | None, Option(help="A run to distil from. Repeatable.")] = None,
+    teacher: Annotated[
+        list[str] | None,
+        Option(help="A run, a .tflite, bundled or small, to distil from. Repeatable."),
+    ] = None,
+    drop_parent_classes: Annotated[
+        bool, Option("--drop-parent-classes", help="Drop the classes of --weights that DATA lacks.")
+    ] = False,
     frozen: Annotated[
         bool, Option("--frozen", help="Train only the head, on features computed once.")
     ] = False,
@@ -28,8 +38,8 @@ def train(
         bool, Option("--resume", help="Go on with an interrupted run, by its own options.")
     ] = False,
     split: Annotated[str, Option(help="lesion, or image: the paper's, which leaks.")] = "lesion",
-    validation_size: Annotated[float, Option(help="The share for validation.")] = 0.1,
-    test_size: Annotated[float, Option(help="The share for the test.")] = 0.1,
+    validation_size: Annotated[float, Option(help="The fraction for validation.")] = 0.1,
+    test_size: Annotated[float, Option(help="The fraction for the test.")] = 0.1,
     max_per_class: Annotated[
         int | None, Option(help="Use at most this many images a class.")
     ] = None,
@@ -39,18 +49,20 @@ def train(
     optimizer: Annotated[
         str | None, Option(help="adam, adamw, adamax, rmsprop or adagrad.")
     ] = None,
-    learning_rate: Annotated[float | None, Option(help="The peak rate.")] = None,
+    learning_rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
     batch_size: Annotated[int | None, Option(help="Images a step, on each device.")] = None,
     class_weighting: Annotated[str | None, Option(help="resample, inverse or none.")] = None,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Write TensorBoard events.")] = False,
     malignant: options.Malignant = None,
+    benign: options.Benign = None,
+    rename: options.Rename = None,
     skip_unreadable: options.SkipUnreadable = False,
     table: options.Table = None,
     image_column: options.ImageColumn = "",
     label_column: options.LabelColumn = "",
     group_column: options.GroupColumn = "",
 ) -> None:
-    """Check and split a dataset, train a model, and write a run folder."""
+    """Check and split the datasets, train a model, and write a run folder."""
     from edgeskin.data.sample import TableOptions
     from edgeskin.data.split import SplitOptions
     from edgeskin.train import start
@@ -59,6 +71,7 @@ def train(
     from edgeskin.train.run import CONFIG
 
     columns = TableOptions(table, image_column, label_column, group_column)
+    labels = options.label_options(rename, malignant, benign)
     settings = TrainOptions(
         model=model,
         weights=weights,
@@ -75,7 +88,10 @@ def train(
         budget=Budget(epochs, minutes),
         split=SplitOptions(split, split_seed, validation_size, test_size, max_per_class),
         seed=seed,
-        malignant=options.names(",".join(malignant or ())),
+        malignant=labels.malignant,
+        benign=labels.benign,
+        rename=labels.rename,
+        drop_parent_classes=drop_parent_classes,
         table=columns,
         skip_unreadable=skip_unreadable,
         tensorboard=tensorboard,

@@ -157,7 +157,7 @@ class Converter:
             if all(member.image.path.exists() for member in members):
                 raise
             raise EdgeSkinError(
-                f"Images of {self._run.path} are no longer in {self._run.config.data}. "
+                f"Images of {self._run.path} are no longer in {', '.join(self._run.config.data)}. "
                 "Name the dataset's new place with --data."
             ) from error
 

@@ -9,6 +9,7 @@ import numpy as np
 from edgeskin.errors import EdgeSkinError
 from edgeskin.model_file.graph import IMAGE, Graph, Kind, Op, affine, dense
 from edgeskin.models.backend import keras, layers, tf
+from edgeskin.models.from_file import GraphLayer
 
 _PLAIN: dict[type, Kind] = {
     layers.Add: "add",
@@ -39,6 +40,8 @@ def _operations(
     name, weights = layer.name, layer.get_weights()
     if type(layer) in _PLAIN:
         yield Op(_PLAIN[type(layer)], name, inputs, shape)
+    elif isinstance(layer, GraphLayer):
+        yield replace(layer.operation(), name=name, inputs=inputs)
     elif isinstance(layer, layers.Dense):
         yield dense(name, inputs[0], *weights)
     elif isinstance(layer, layers.Conv2D | layers.DepthwiseConv2D):

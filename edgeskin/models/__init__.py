@@ -123,6 +123,19 @@ MODELS = {
 }
 
 
+def file_spec(architecture: str, size_px: int) -> ModelSpec:
+    """For a network that is read from a `.tflite`. Its size is fixed, and it has no batch norm."""
+    return ModelSpec(
+        architecture,
+        "read from a model file",
+        0,
+        None,
+        image_size_px=size_px,
+        min_image_size_px=size_px,
+        fine_tuning_rate=1e-4,
+    )
+
+
 def model_spec(name: str) -> ModelSpec:
     if name.lower() not in MODELS:
         raise EdgeSkinError(f"There is no model '{name}'. Choose one of: {', '.join(MODELS)}.")

@@ -32,15 +32,18 @@ def build_network(spec: ModelSpec, class_count: int, size_px: int | None = None)
             x = layers.Dropout(_DROPOUT, name=f"head{index}.dropout")(x)
     if not (spec.head_units and spec.head_batch_norm):
         x = layers.Dropout(_DROPOUT, name="dropout")(x)
-    start = keras.initializers.RandomNormal(stddev=0.01)
-    network = keras.Model(
-        image, layers.Dense(class_count, kernel_initializer=start, name=LOGITS)(x)
-    )
+    network = keras.Model(image, logits_layer(class_count)(x))
     for layer in network.layers:
         if isinstance(layer, layers.BatchNormalization):
             # At Keras's 0.99 the statistics lag so far behind a short run that it scores at chance.
             layer.momentum = 0.9
     return network
+
+
+def logits_layer(class_count: int) -> layers.Dense:
+    """The last layer. It starts small, so that its first gradients do not upset the backbone."""
+    start = keras.initializers.RandomNormal(stddev=0.01)
+    return layers.Dense(class_count, kernel_initializer=start, name=LOGITS)
 
 
 def split_at_features(network: keras.Model) -> tuple[keras.Model, keras.Model]:

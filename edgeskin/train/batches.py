@@ -14,8 +14,9 @@ from edgeskin.data.cache import CachedImages
 from edgeskin.models.backend import tf
 from edgeskin.models.network import normalise
 from edgeskin.progress import Progress
+from edgeskin.train.config import RunConfig
 from edgeskin.train.recipes import Recipe
-from edgeskin.train.run import Member, RunConfig
+from edgeskin.train.run import Member
 from edgeskin.train.sampling import plan_sampling
 
 # From image indices and the fraction of the run that is done to augmented views, or to features.

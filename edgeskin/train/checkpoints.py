@@ -3,16 +3,14 @@
 import json
 from dataclasses import asdict
 
-import numpy as np
-from safetensors.numpy import load_file, save
-
-from edgeskin.files import write_atomically
 from edgeskin.models.backend import keras
+from edgeskin.stored import build, parse_json
 from edgeskin.train.history import write_events, write_history
 from edgeskin.train.loop import Checkpoints, Point, Position
 from edgeskin.train.run import STATE, WEIGHTS, Run, reading
 from edgeskin.train.step import TrainStep
-from edgeskin.train.weights import read_notes, save_weights
+from edgeskin.train.tensor_files import read_notes, read_tensors, write_tensors
+from edgeskin.train.weights import save_weights
 
 
 class RunCheckpoints(Checkpoints):
@@ -34,12 +32,10 @@ class RunCheckpoints(Checkpoints):
         if not (self._resumes and path.exists()):
             return Position()
         with reading(path):
-            stored = load_file(path)
+            stored = read_tensors(path)
             for index, variable in enumerate(train_step.variables()):
                 variable.assign(stored[str(index)])
-            position = Position(**json.loads(read_notes(path)["position"]))
-            position.history = [Point(**point) for point in vars(position)["history"]]
-        return position
+            return build(Position, parse_json(read_notes(path)["position"].encode(), path), path)
 
     def keep_best(self, score: float, point: Point) -> None:
         self.best, self.best_balanced_accuracy = score, point.validation_balanced_accuracy
@@ -49,12 +45,10 @@ class RunCheckpoints(Checkpoints):
 
     def save(self, train_step: TrainStep, position: Position) -> None:
         # Every worker reads the variables, since reading batch norm's is a collective operation.
-        arrays = {
-            str(i): np.array(v.numpy(), order="C") for i, v in enumerate(train_step.variables())
-        }
+        arrays = {str(i): v.numpy() for i, v in enumerate(train_step.variables())}
         if self._writes:
             notes = {"position": json.dumps(asdict(position))}
-            write_atomically(self._run.path / STATE, save(arrays, notes))
+            write_tensors(self._run.path / STATE, arrays, notes)
             write_history(self._run.path, position.history)
             if self._tensorboard and position.validated_step == position.step:
                 write_events(self._run.path, position.history[-1])

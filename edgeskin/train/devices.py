@@ -3,11 +3,13 @@
 import functools
 import json
 import os
+import shutil
 
 from edgeskin.edge_runtime.device import cpu_flags
 from edgeskin.errors import EdgeSkinError
 from edgeskin.models import ModelSpec
 from edgeskin.models.backend import tf
+from edgeskin.parallel import core_count
 
 
 @functools.cache
@@ -25,6 +27,20 @@ def choose_strategy() -> tf.distribute.Strategy:
     if len(tf.config.list_physical_devices("GPU")) > 1:
         return tf.distribute.MirroredStrategy()
     return tf.distribute.get_strategy()
+
+
+def describe_devices(strategy: tf.distribute.Strategy) -> str:
+    """What trains, in words, so that a GPU that TensorFlow cannot use does not go unnoticed."""
+    gpus = tf.config.list_physical_devices("GPU")
+    if gpus:
+        details = map(tf.config.experimental.get_device_details, gpus)
+        here = ", ".join(each.get("device_name", "a GPU") for each in details)
+    else:
+        here = f"the CPU ({core_count()} of its cores)"
+        if shutil.which("nvidia-smi"):
+            here += ', since TensorFlow found no usable GPU; try: pip install ".[cuda]"'
+    replicas = strategy.num_replicas_in_sync
+    return f"{here}; {replicas} devices in all" if replicas > max(len(gpus), 1) else here
 
 
 def is_chief(strategy: tf.distribute.Strategy) -> bool:

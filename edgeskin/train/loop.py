@@ -76,7 +76,7 @@ def fit(
     at = checkpoints.restore(train_step)
     clock: float | None = None  # The first step compiles the graph, and is not counted.
     saved_s = at.seconds
-    share = budget.share_spent(at.step / per_epoch, at.seconds)
+    share = budget.fraction_spent(at.step / per_epoch, at.seconds)
     while not at.finished:
         rate = learning_rate(recipe, share, at.plateaus)
         loss, right = train_step.step(at.step, share, rate)
@@ -86,7 +86,7 @@ def fit(
         at.loss_sum += loss
         at.right_sum += right
         at.seconds = train_step.agree(time.monotonic() - clock)
-        share = budget.share_spent(at.step / per_epoch, at.seconds)
+        share = budget.fraction_spent(at.step / per_epoch, at.seconds)
         train_step.average.update(share)
         due = share == 1 or _validation_is_due(at, share, per_epoch, recipe)
         if due:

@@ -15,11 +15,12 @@ def rebalancing_shift(logits: Floats, truth: Labels, training: Labels) -> Floats
     The loss asks for answers as if all classes were equally common. But a network learns a small
     class's few images by heart, and then gives that class too little on new ones.
     """
-    sizes = np.log(np.maximum(np.bincount(training, minlength=logits.shape[1]), 1))
-    sizes -= sizes.mean()
+    counts = np.bincount(training, minlength=logits.shape[1])
+    sizes = np.log(np.maximum(counts, 1))
+    sizes = np.where(counts > 0, sizes - sizes[counts > 0].mean(), 0)  # No images, no shift.
 
     def loss(settings: Floats) -> float:
-        # The temperature is fitted too and dropped, or overconfidence would pass for a lean.
+        # The temperature is fitted too and dropped, or overconfidence would be taken for bias.
         power, temperature = settings
         return even_loss((logits - power * sizes) / temperature, truth)
 

@@ -1,14 +1,14 @@
 """Recipes: how to train, as plain data that is saved in the run."""
 
-import json
 import math
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from edgeskin.augmentation.settings import Augmentation
-from edgeskin.errors import EdgeSkinError
+from edgeskin.errors import EdgeSkinError, InvalidValueError
+from edgeskin.stored import build, read_json
 
 OPTIMIZERS = {
     "adam": "Adam",
@@ -17,8 +17,8 @@ OPTIMIZERS = {
     "rmsprop": "RMSprop",
     "adagrad": "Adagrad",
 }
-# An image is drawn in proportion to its class's size to the first power, and its loss is weighted
-# by that size to the second.
+# Two exponents (a, b). With n images in its class, an image is drawn in proportion to n^a, and
+# its loss is weighted by n^b.
 CLASS_WEIGHTINGS = {"resample": (-0.7, 0.0), "inverse": (0.0, -1.0), "none": (0.0, 0.0)}
 _CHOICES: dict[str, Collection[str]] = {
     "optimizer": OPTIMIZERS,
@@ -26,7 +26,29 @@ _CHOICES: dict[str, Collection[str]] = {
     "schedule": ("cosine", "plateau"),
     "monitor": ("calibrated_loss", "loss", "balanced_accuracy", "accuracy"),
 }
-_MAX_BATCH_SIZE = 4096
+_FRACTIONS = (
+    *("label_smoothing", "teacher_weight", "lighting", "colour_cast", "stretch", "decoys"),
+    *("wide_frames", "marks", "vignette_share", "dim_light", "grain"),
+)
+_POSITIVE = ("learning_rate", "max_epochs", "max_minutes", "validations", "patience")
+# Each field's rule in words, and as a test. A field that is None is not tested.
+_RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    **{name: (f"one of {', '.join(each)}", each.__contains__) for name, each in _CHOICES.items()},
+    **dict.fromkeys(_FRACTIONS, ("from 0 to 1", lambda x: 0 <= x <= 1)),
+    **dict.fromkeys(_POSITIVE, ("above 0", lambda x: 0 < x < math.inf)),
+    **dict.fromkeys(("weight_decay", "mixup"), ("0 or more", lambda x: 0 <= x < math.inf)),
+    "batch_size": ("from 2 to 4096", lambda x: 2 <= x <= 4096),
+    "rotation_degrees": ("from 0 to 180", lambda x: 0 <= x <= 180),
+    "sharpness": ("from 0 to 10", lambda x: 0 <= x <= 10),
+    "crop": (
+        "two fractions from 0.05 to 2, the smaller first",
+        lambda x: 0.05 <= x[0] <= x[1] <= 2,
+    ),
+    "stages": (
+        "pairs of (start, image scale), each from 0 to 1, in the order of their starts",
+        lambda x: list(x) == sorted(x) and all(0 <= at <= 1 and 0 < scale <= 1 for at, scale in x),
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -51,36 +73,26 @@ class Recipe(Augmentation):
     validations: int | None = 10
     monitor: str = "calibrated_loss"
     patience: int | None = None
-    # From this share of the run on, train at this share of the image size. A network is best at
-    # the size that it trained at most, so all that is averaged has to be at the full size.
+    # Progressive resizing: from this fraction of the run on, train at this fraction of the image
+    # size. A network is best at the size that it trained at most, so the last stage is long.
     stages: tuple[tuple[float, float], ...] = ((0, 2 / 3), (0.25, 5 / 6), (0.5, 1))
     mixup: float = 0.3
     decoys: float = 0.03  # the fraction of training images replaced by pictures of no lesion
 
     def __post_init__(self) -> None:
-        for field, choices in _CHOICES.items():
-            if getattr(self, field) not in choices:
-                raise EdgeSkinError(
-                    f"The {field.replace('_', ' ')} must be one of {', '.join(choices)}. "
-                    f"Received '{getattr(self, field)}'."
+        object.__setattr__(self, "stages", tuple(map(tuple, self.stages)))
+        object.__setattr__(self, "crop", tuple(self.crop))
+        for name, (rule, holds) in _RULES.items():
+            value = getattr(self, name)
+            if value is not None and not holds(value):
+                raise InvalidValueError(
+                    f"The {name.replace('_', ' ')} must be {rule}. Received {value!r}."
                 )
-        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
-            raise EdgeSkinError(
-                f"The learning rate must be above 0. Received {self.learning_rate}."
-            )
-        if not 2 <= self.batch_size <= _MAX_BATCH_SIZE:
-            raise EdgeSkinError(
-                f"The batch size must be from 2 to {_MAX_BATCH_SIZE}. Received {self.batch_size}."
-            )
-        if not 0 <= self.mixup < math.inf:
-            raise EdgeSkinError(f"mixup must be 0 or more. Received {self.mixup}.")
-        object.__setattr__(self, "stages", tuple((start, share) for start, share in self.stages))
-        object.__setattr__(self, "crop", (self.crop[0], self.crop[1]))
 
 
 @dataclass(frozen=True)
 class Budget:
-    """Training ends at whichever comes first."""
+    """How long to train. With both limits, training ends at whichever comes first."""
 
     epochs: int | None = None
     minutes: float | None = None
@@ -91,11 +103,12 @@ class Budget:
                 raise EdgeSkinError(f"{flag} must be above 0. Received {value}.")
 
     def or_that_of(self, recipe: Recipe) -> "Budget":
+        """This budget or, if it sets no limit, the recipe's."""
         return (
             self if self.epochs or self.minutes else Budget(recipe.max_epochs, recipe.max_minutes)
         )
 
-    def share_spent(self, epochs: float, seconds: float) -> float:
+    def fraction_spent(self, epochs: float, seconds: float) -> float:
         by_epochs = epochs / self.epochs if self.epochs else 0.0
         return min(max(by_epochs, seconds / 60 / self.minutes if self.minutes else 0.0), 1.0)
 
@@ -106,11 +119,11 @@ RECIPES = {
         name="robust",
         max_epochs=100,
         max_minutes=60,
+        validations=4,
         crop=(0.6, 1.05),
         rotation_degrees=30,
         lighting=0.25,
         colour_cast=0.12,
-        mixup=0.4,
     ),
     "paper": Recipe(
         name="paper",
@@ -149,16 +162,19 @@ RECIPES = {
 
 def choose_recipe(name: str = "fast", **changes: Any) -> Recipe:
     """A named recipe, or a JSON file of changes to its `base`. A change of None is no change."""
-    changes = {field: value for field, value in changes.items() if value is not None}
-    if name in RECIPES:
-        return replace(RECIPES[name], **changes)
-    try:
-        stored = {"name": "custom", **json.loads(Path(name).read_text(encoding="utf-8-sig"))}
-        if (base := stored.pop("base", "fast")) not in RECIPES:
-            raise ValueError(f"its base, '{base}', is not one of those")
-        return replace(RECIPES[base], **stored | changes)
-    except (OSError, ValueError, TypeError, IndexError) as error:
-        raise EdgeSkinError(
-            f"--recipe must be {', '.join(RECIPES)} or a JSON file of recipe fields. "
-            f"Received {name}: {error}."
-        ) from error
+    recipe = RECIPES[name] if name in RECIPES else _read_recipe(Path(name))
+    return replace(recipe, **{key: value for key, value in changes.items() if value is not None})
+
+
+def _read_recipe(path: Path) -> Recipe:
+    names, remedy = ", ".join(RECIPES), "See the recipe fields in docs/training.md."
+    if not path.is_file():
+        raise EdgeSkinError(f"--recipe must be {names} or a JSON file. Received {path}.")
+    stored = read_json(path, remedy)
+    if not isinstance(stored, dict):
+        raise EdgeSkinError(f'{path} must hold a JSON object, such as {{"mixup": 0.6}}.')
+    base = str(stored.pop("base", "fast"))
+    if base not in RECIPES:
+        raise EdgeSkinError(f"{path}: its base, '{base}', must be one of {names}.")
+    fields = {**asdict(RECIPES[base]), "name": "custom", **stored}
+    return build(Recipe, fields, path, remedy, unknown="refuse")

@@ -11,6 +11,8 @@ from edgeskin.train.recipes import CLASS_WEIGHTINGS, Recipe
 _MIN_CELL_IMAGES = 50
 # A source's class prior is blended with this much of the pooled one, so that no class has none.
 _POOLED_FRACTION = 0.2
+# For a parent's class that the data lacks. So low a prior leaves its logit almost as it was.
+_ABSENT_PRIOR = 0.002
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ def plan_sampling(labels: Labels, sources: Labels, classes: int, recipe: Recipe)
     draw_power, loss_power = CLASS_WEIGHTINGS[recipe.class_weighting]
     chances = np.maximum(cells, np.minimum(sizes, _MIN_CELL_IMAGES)) ** draw_power
     drawn = cells * chances
-    drawn[0, cells.sum(axis=0) == 0] = 1  # A class without images still needs a prior above 0.
-    weights = sizes**loss_power
+    drawn[0, cells.sum(axis=0) == 0] = _ABSENT_PRIOR * drawn.sum()
+    weights = np.where(cells.any(axis=0), sizes, sizes.max()) ** loss_power
     weights /= drawn.sum(axis=0) @ weights / drawn.sum()
     prior = drawn.sum(axis=0) * weights / drawn.sum()
     own = drawn * weights / (drawn @ weights)[:, None]

@@ -1,6 +1,5 @@
 """One training step: the loss, the optimizer, and the replicas that share them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,9 @@ from edgeskin.arrays import Floats
 from edgeskin.models.backend import keras, tf
 from edgeskin.train.batches import Batch, Batches
 from edgeskin.train.recipes import OPTIMIZERS, Recipe
+from edgeskin.train.teachers import Teacher
 from edgeskin.train.weight_averaging import WeightAverage
 
-Teacher = Callable[[tf.Tensor], tf.Tensor]  # from a batch to its logits
 _TEACHER_TEMPERATURE = 2.0
 
 

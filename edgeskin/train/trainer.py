@@ -7,37 +7,46 @@ from pathlib import Path
 
 from edgeskin.data.sample import TRAIN, VALIDATION
 from edgeskin.model_file.graph import LOGITS
-from edgeskin.models import model_spec
 from edgeskin.models.backend import keras, tf
 from edgeskin.models.network import build_network, split_at_features
 from edgeskin.models.pretrained import load_pretrained
 from edgeskin.progress import Progress
 from edgeskin.train.batches import Batches, Inputs, augmented, cached, labels_of, sources_of
 from edgeskin.train.checkpoints import RunCheckpoints
-from edgeskin.train.devices import bfloat16_is_faster, choose_strategy, is_chief
+from edgeskin.train.devices import bfloat16_is_faster, choose_strategy, describe_devices, is_chief
 from edgeskin.train.fast_layers import working_copy
 from edgeskin.train.frozen import FEATURES_FOLDER, frozen_features, with_dropout
 from edgeskin.train.history import draw_curves
 from edgeskin.train.loop import fit
 from edgeskin.train.rebalance import rebalancing_shift
-from edgeskin.train.run import STATE, Member, Run, Summary
-from edgeskin.train.step import Teacher, TrainStep
+from edgeskin.train.run import PARENT_FILE, STATE, Members, Run, Summary
+from edgeskin.train.step import TrainStep
+from edgeskin.train.teachers import load_teacher
 from edgeskin.train.validation import Scores, forward, plain_batches, score_logits
 from edgeskin.train.weight_averaging import batch_norm_settler
-from edgeskin.train.weights import inherit_weights, load_network
+from edgeskin.train.weights import inherit_weights, network_of_file, spec_of
 
 
 class Trainer:
-    def __init__(self, run: Run, members: dict[str, list[Member]], progress: Progress) -> None:
+    """One process's part in a run: its network, teachers and images, and the call to the loop."""
+
+    def __init__(
+        self, run: Run, members: Members, progress: Progress, graph_file: Path | None = None
+    ) -> None:
+        """`graph_file` stands in for the run's copy of its parent file, before that is written."""
         self._run, self._config, self._progress = run, run.config, progress
-        self._members = members
+        self._members, classes = members, run.config.classes
         self._strategy = choose_strategy()
         self.writes = is_chief(self._strategy)
-        self._spec = model_spec(self._config.model)
-        keras.utils.set_random_seed(self._config.seed)
-        self.network = build_network(self._spec, len(self._config.classes))
+        self._spec = spec_of(run.config)
+        keras.utils.set_random_seed(run.config.seed)
+        if run.config.from_file:
+            self.network = network_of_file(graph_file or run.path / PARENT_FILE, classes)
+        else:
+            self.network = build_network(self._spec, len(classes))
         self._freeze_stem()
-        self._teachers = tuple(self._teacher(Run.open(path)) for path in self._config.teachers)
+        with self._strategy.scope():
+            self._teachers = tuple(load_teacher(Path(p), classes) for p in run.config.teachers)
 
     @property
     def needs_initial_weights(self) -> bool:
@@ -45,12 +54,13 @@ class Trainer:
         return self._config.frozen or not (self._run.path / STATE).exists()
 
     def initialise(self) -> None:
+        """Load the starting weights. A network that is read from a file has them already."""
         weights = self._config.weights
         if weights == "imagenet":
             load_pretrained(self.network, self._spec)
         elif weights != "none" and Path(weights).is_dir():
             inherit_weights(self.network, self._config.classes, Run.open(weights))
-        elif weights != "none":
+        elif weights != "none" and not self._config.from_file:
             load_pretrained(self.network, self._spec, Path(weights))
 
     def fit(self, *, resumes: bool, tensorboard: bool) -> None:
@@ -69,6 +79,9 @@ class Trainer:
         )
         # What is validated and saved is always the plain float32 network, on one device.
         bfloat16 = bfloat16_is_faster(self._spec) and not config.frozen
+        self._progress.note(
+            f"Training on {describe_devices(strategy)}{', in bfloat16' * bfloat16}."
+        )
         with strategy.scope():
             working = working_copy(fitted, bfloat16=bfloat16)
         train_step = TrainStep(working, batches, config.recipe, strategy, self._teachers)
@@ -99,6 +112,7 @@ class Trainer:
             shutil.rmtree(run.path / FEATURES_FOLDER, ignore_errors=True)
 
     def _freeze_stem(self) -> None:
+        """Leave the first stages of a large pretrained network as they are, to train faster."""
         last, layers = self._spec.frozen_through, self.network.layers
         if last and self._config.recipe.freeze_stem and self._config.weights != "none":
             for layer in layers[: layers.index(self.network.get_layer(last)) + 1]:
@@ -112,10 +126,7 @@ class Trainer:
             for subset in (TRAIN, VALIDATION)
         }
         if not config.frozen:
-            specs = [self._spec, *(model_spec(Run.open(t).config.model) for t in config.teachers)]
-            inputs = augmented(
-                images[TRAIN], config.recipe, max(s.min_image_size_px for s in specs)
-            )
+            inputs = augmented(images[TRAIN], config.recipe, self._spec.min_image_size_px)
             return self.network, inputs, lambda: plain_batches(images[VALIDATION]), 0.0
         start = time.monotonic()
         backbone, head = split_at_features(self.network)
@@ -127,16 +138,3 @@ class Trainer:
             lambda: [features[VALIDATION]],
             time.monotonic() - start,
         )
-
-    def _teacher(self, run: Run) -> Teacher:
-        with self._strategy.scope():
-            network = load_network(run, any_size=True)
-        columns = [run.config.classes.index(name) for name in self._config.classes]
-        smallest = model_spec(run.config.model).min_image_size_px
-
-        def logits(views: tf.Tensor) -> tf.Tensor:
-            if self._config.image_size_px < smallest:
-                views = tf.image.resize(views, (smallest, smallest))
-            return tf.gather(network(views, training=False), columns, axis=1)
-
-        return logits

@@ -1,35 +1,43 @@
-"""A network's weights on disk, by layer name."""
+"""A run's network and its weights, which are stored by layer name."""
 
 from pathlib import Path
 
-import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import load_file, save
-
 from edgeskin.errors import EdgeSkinError
-from edgeskin.files import write_atomically
 from edgeskin.model_file.graph import LOGITS
-from edgeskin.models import model_spec
+from edgeskin.model_file.model import ModelFile
+from edgeskin.models import ModelSpec, file_spec, model_spec
 from edgeskin.models.backend import keras, tf
+from edgeskin.models.from_file import network_of_graph
 from edgeskin.models.network import build_network
-from edgeskin.train.run import WEIGHTS, Run, reading
+from edgeskin.train.config import RunConfig
+from edgeskin.train.run import PARENT_FILE, WEIGHTS, Run, reading
+from edgeskin.train.tensor_files import read_tensors, write_tensors
 
 
 def save_weights(network: keras.Model, path: Path, notes: dict[str, str]) -> None:
-    arrays = {name: np.ascontiguousarray(weight) for name, weight in _named(network).items()}
-    write_atomically(path, save(arrays, notes))
+    write_tensors(path, _named(network), notes)
 
 
-def read_notes(path: Path) -> dict[str, str]:
-    with reading(path), safe_open(path, "numpy") as file:
-        return dict(file.metadata())
+def spec_of(config: RunConfig) -> ModelSpec:
+    if config.from_file:
+        return file_spec(config.model, config.image_size_px)
+    return model_spec(config.model)
+
+
+def network_of_file(path: Path, classes: list[str]) -> keras.Model:
+    """A model file's network and weights, with a logit for each of `classes`."""
+    model = ModelFile.open(path)
+    return network_of_graph(model.network(), model.card.image_size_px, model.card.classes, classes)
 
 
 def load_network(run: Run, *, any_size: bool = False) -> keras.Model:
-    """The run's network, with its best weights."""
+    """The run's network, with its best weights. One read from a model file has only one size."""
     config = run.config
-    size_px = None if any_size else config.image_size_px
-    network = build_network(model_spec(config.model), len(config.classes), size_px)
+    if config.from_file:
+        network = network_of_file(run.path / PARENT_FILE, config.classes)
+    else:
+        size_px = None if any_size else config.image_size_px
+        network = build_network(model_spec(config.model), len(config.classes), size_px)
     inherit_weights(network, config.classes, run)
     return network
 
@@ -42,7 +50,7 @@ def inherit_weights(network: keras.Model, classes: list[str], parent: Run) -> No
             f"{parent.path} has no weights yet. Go on with `edgeskin train --resume`."
         )
     with reading(path):
-        stored = load_file(path)
+        stored = read_tensors(path)
         for name, weight in _named(network).items():
             value = stored[name]
             if name.startswith(f"{LOGITS}/"):

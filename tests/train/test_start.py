@@ -11,15 +11,21 @@ import pytest
 from PIL import Image
 from safetensors.numpy import load_file
 
-from edgeskin import EdgeSkinError
+from edgeskin import Classifier, EdgeSkinError
 from edgeskin.convert.start import ConvertOptions, convert
 from edgeskin.data.split import SplitOptions
+from edgeskin.data.synthetic import CLASSES, draw_lesion
+from edgeskin.edge_runtime.photo import load_pixels
 from edgeskin.models.backend import tf
-from edgeskin.train.plan import TrainOptions
+from edgeskin.models.network import normalise
+from edgeskin.progress import SILENT
+from edgeskin.train.plan import TrainOptions, plan_run
 from edgeskin.train.recipes import OPTIMIZERS, Budget, Recipe, choose_recipe
 from edgeskin.train.run import Run
 from edgeskin.train.start import resume, train
-from edgeskin.train.weights import load_network, read_notes, save_weights
+from edgeskin.train.teachers import load_teacher
+from edgeskin.train.tensor_files import read_notes
+from edgeskin.train.weights import load_network, save_weights
 
 TINY = TrainOptions("fcds-cnn", image_size_px=32, budget=Budget(epochs=4))
 # Trains as TINY does, after running the statements given to it.
@@ -111,7 +117,7 @@ def test_a_killed_run_resumes_where_it_was(dataset, tiny, tmp_path, kill, saved_
     assert json.loads(read_notes(tmp_path / "state.safetensors")["position"])["step"] == saved_step
     before = history_of(Run.open(tmp_path))
     resumed = resume(tmp_path, progress=notes)
-    assert notes.text.startswith("Epoch 3.0")
+    assert notes.text.splitlines()[1].startswith("Epoch 3.0")
     after, whole = history_of(resumed), history_of(tiny)
     assert np.array_equal(after[:2], before)
     for column in ("epoch", "images_seen", "learning_rate"):
@@ -138,8 +144,8 @@ from edgeskin.train.step import TrainStep
 drawn = []
 after(batches.Batches, "batch", lambda _, self, *at: drawn.append(self.indices(*at[:2]).tolist()))
 after(TrainStep, "step", lambda *_: print(json.dumps(drawn[-1])))
-def show(_, self, learner, position):
-    local = [v.values[0].numpy().tobytes() for v in learner.network.trainable_variables]
+def show(_, self, train_step, position):
+    local = [v.values[0].numpy().tobytes() for v in train_step.network.trainable_variables]
     print(json.dumps(hashlib.sha256(b"".join(local)).hexdigest()))
 after(checkpoints.RunCheckpoints, "save", show)
 """
@@ -200,7 +206,8 @@ def test_a_frozen_parent_is_tuned_to_other_classes_without_leaking(dataset, run,
     options = TrainOptions(
         weights=str(run.path),
         frozen=True,
-        image_size_px=64,
+        benign=("other",),
+        drop_parent_classes=True,
         budget=Budget(8),
         split=SplitOptions(test_size=0.3),
     )
@@ -216,6 +223,69 @@ def test_a_frozen_parent_is_tuned_to_other_classes_without_leaking(dataset, run,
     parents_test = {member.digest for member in run.members["test"]}
     assert set() < {member.digest for member in child.members["test"]} <= parents_test
     assert child.seen()[0].digests >= run.seen()[0].digests
+
+
+def two_classes(folder):
+    """A dataset of new lesions, with only melanomas and nevi."""
+    for label in ("mel", "nv"):
+        (folder / label).mkdir(parents=True)
+        for seed in range(500, 540):
+            draw_lesion(label, seed).save(folder / label / f"{seed}.jpg")
+    return folder
+
+
+@pytest.mark.parametrize("parent", ["run", "model"])
+def test_fine_tuning_on_two_classes_keeps_the_parents_classes_and_size(parent, request, tmp_path):
+    path = (
+        request.getfixturevalue("run").path if parent == "run" else request.getfixturevalue(parent)
+    )
+    options = TrainOptions(weights=str(path), recipe=Recipe(learning_rate=1e-4), budget=Budget(2))
+    child = train(two_classes(tmp_path / "data"), tmp_path / "child", options)
+    assert (child.config.classes, child.config.image_size_px) == (list(CLASSES), 64)
+    assert child.config.malignant == ["bcc", "mel"]
+    classifier = Classifier(
+        convert(child, ConvertOptions("int8" if parent == "model" else "float32")).path
+    )
+    labels = [classifier.predict(draw_lesion(label, 1000)).label for label in CLASSES]
+    assert labels == list(CLASSES)
+
+
+def test_an_undecided_class_stops_training_and_a_child_inherits_the_decision(dataset, tmp_path):
+    options = replace(TINY, rename=(("vasc", "type b, raised"),), budget=Budget(1))
+    with pytest.raises(EdgeSkinError, match="--malignant 'type b, raised' or --benign"):
+        train(dataset, tmp_path / "parent", options)
+    assert not (tmp_path / "parent").exists()
+    parent = train(dataset, tmp_path / "parent", replace(options, malignant=("type b, raised",)))
+    child = plan_run(dataset, replace(options, weights=str(parent.path)), SILENT).config
+    assert child.malignant == parent.config.malignant == ["bcc", "mel", "type b, raised"]
+    assert child.benign == ["nv"]
+
+
+def test_several_datasets_keep_their_sources_in_the_run(dataset, tmp_path):
+    clinic = two_classes(tmp_path / "clinic")
+    plan = plan_run([dataset, clinic], TINY, SILENT)
+    Run(tmp_path / "run", plan.config).create(plan.members, plan.trained, plan.tuned)
+    members = Run.open(tmp_path / "run").members
+    assert members == plan.members
+    assert {member.source for member in members["test"]} == {"data", "clinic"}
+
+
+def test_zeroed_bytes_in_the_weights_are_found(tiny, tmp_path):
+    run = Run.open(shutil.copytree(tiny.path, tmp_path / "run"))
+    with (run.path / "weights.safetensors").open("rb+") as file:
+        file.seek(-5000, os.SEEK_END)
+        file.write(bytes(512))
+    with pytest.raises(EdgeSkinError, match=r"weights\.safetensors is missing or damaged"):
+        load_network(run)
+
+
+def test_a_model_file_teaches_with_its_own_logits(model):
+    teacher, classifier = load_teacher(model, ["nv", "mel"]), Classifier(model)
+    pixels = np.array([load_pixels(draw_lesion(label, 1000), 64) for label in ("nv", "mel")])
+    taught = teacher(normalise(pixels)).numpy() / classifier.card.temperature
+    answers = [classifier.predict(each).probabilities for each in pixels]
+    odds = [np.log(answer["nv"] / answer["mel"]) for answer in answers]
+    assert taught[:, 0] - taught[:, 1] == pytest.approx(odds, rel=0.1)
 
 
 def test_a_student_follows_its_teacher_and_not_the_labels(dataset, run, tmp_path):
