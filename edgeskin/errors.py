@@ -2,8 +2,8 @@
 
 import importlib.util
 
-# A module that only the extra installs, by which its presence is told.
-_EXTRAS = {"train": "tf_keras", "bench": "sklearn", "heic": "pillow_heif"}
+# For each extra, a module that is present only if the extra is installed.
+_EXTRAS = {"train": "tf_keras", "bench": "sklearn", "heic": "pillow_heif", "camera": "cv2"}
 
 
 class EdgeSkinError(Exception):

@@ -12,6 +12,8 @@ def check_writable(path: Path, *, overwrite: bool = False) -> None:
     """Refuse an output path now, rather than after the work that would fill it."""
     if path.is_dir():
         raise EdgeSkinError(f"{path} is a folder. Name a file to write.")
+    if path.exists() and not path.is_file():
+        raise EdgeSkinError(f"{path} is a device or a pipe. Name a file to write.")
     if path.exists() and not overwrite:
         raise EdgeSkinError(f"{path} already exists. Choose another name, or pass --force.")
     _check_parent(path)

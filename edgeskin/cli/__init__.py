@@ -9,7 +9,7 @@ import typer
 
 from edgeskin import EdgeSkinError, __version__
 from edgeskin.cli import bench, card, convert, data, demo, kit, models, predict, train
-from edgeskin.cli.terminal import complain
+from edgeskin.cli.terminal import complain, discard
 
 app = typer.Typer(
     help="From dermoscopy images to a small int8 classifier. Not a medical device.",
@@ -46,7 +46,20 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file name need not be valid text.
     try:
-        app(prog_name="edgeskin")
+        try:
+            app(prog_name="edgeskin")
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()  # Now, while a failure can still be explained.
     except EdgeSkinError as error:
         complain(error)
-        sys.exit(1)
+    except MemoryError:
+        complain("This machine ran out of memory. Close other programs, or use a smaller input.")
+    except OSError as error:
+        discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            place = f"{error.filename}: " if error.filename else ""
+            complain(
+                f"{place}{error.strerror or error}. Check the path, and the disk's free space."
+            )
+    sys.exit(1)

@@ -2,7 +2,6 @@
 
 import platform
 import re
-import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,14 +56,12 @@ def describe_device(root: Path = ROOT) -> Device:
 
 
 def pi_state(root: Path = ROOT) -> PiState | None:
-    """None: this is no Raspberry Pi."""
+    """A Raspberry Pi's temperature and throttling now, or None on any other machine."""
     if "Raspberry Pi" not in _board(root):
         return None
     millidegrees = _read(root / "sys/class/thermal/thermal_zone0/temp")
-    flags = _read(root / "sys/devices/platform/soc/soc:firmware/get_throttled")
-    if not flags and shutil.which("vcgencmd"):
-        output = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True)
-        flags = "".join(re.findall(r"throttled=(\w+)", output.stdout))
+    # The kernel's file loses the "since boot" bits, so it is only for a Pi without vcgencmd.
+    flags = _vcgencmd_flags() or _read(root / "sys/devices/platform/soc/soc:firmware/get_throttled")
     return PiState(
         temperature_c=int(millidegrees) / 1000 if millidegrees else None,
         governor=_read(root / "sys/devices/system/cpu/cpu0/cpufreq/scaling_governor") or None,
@@ -73,9 +70,11 @@ def pi_state(root: Path = ROOT) -> PiState | None:
 
 
 def throttle_warning(before: PiState | None, after: PiState | None) -> str | None:
+    """What to tell the user if the Pi throttled between, or before, the two readings."""
     if before is None or after is None or after.throttle_flags is None:
         return None
     old, new = before.throttle_flags or 0, after.throttle_flags
+    # Throttled at either reading, or a "since boot" bit was set between them.
     during = old | new | (new & ~old) >> _SINCE_BOOT
     for bits, when in ((during, "during"), (new >> _SINCE_BOOT, "before or during")):
         if causes := [name for bit, name in enumerate(_THROTTLE_BITS) if bits >> bit & 1]:
@@ -84,6 +83,15 @@ def throttle_warning(before: PiState | None, after: PiState | None) -> str | Non
                 "too slow. Cool it, check its power supply, reboot and measure again."
             )
     return None
+
+
+def _vcgencmd_flags() -> str:
+    try:
+        command = ["vcgencmd", "get_throttled"]
+        output = subprocess.run(command, capture_output=True, text=True, timeout=5).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return "".join(re.findall(r"throttled=(0x[0-9a-fA-F]+)", output))
 
 
 def _board(root: Path) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeskin.arrays import Floats
-from edgeskin.edge_runtime.classifier import Classifier, Prediction, Predictor
-from edgeskin.edge_runtime.photo import Photo, load_pixels
+from edgeskin.edge_runtime.classifier import Classifier
+from edgeskin.edge_runtime.photo import Photo
+from edgeskin.edge_runtime.prediction import Prediction
+from edgeskin.edge_runtime.predictor import Predictor
 from edgeskin.errors import EdgeSkinError
 
 RULES = ("majority", "weighted-majority", "weighted-average")
@@ -25,7 +27,7 @@ def member_weights(balanced_accuracies: Sequence[float], class_count: int) -> Fl
 
 
 def combine(rule: str, probabilities: Floats, weights: Floats) -> Floats:
-    """One row from the members' rows: their weighted mean, or each class's share of the vote."""
+    """From `[members, classes]` to `[classes]`: the weighted mean, or fractions of the vote."""
     mean: Floats = weights @ probabilities
     if rule == "weighted-average":
         return mean
@@ -34,6 +36,8 @@ def combine(rule: str, probabilities: Floats, weights: Floats) -> Floats:
 
 
 class Ensemble(Predictor):
+    """Models with the same classes. Each is shown the photo at its own size and framing."""
+
     def __init__(self, members: Sequence[Classifier], rule: str = "weighted-average") -> None:
         if rule not in RULES:
             raise EdgeSkinError(f"There is no ensemble rule '{rule}'. Choose: {', '.join(RULES)}.")
@@ -50,19 +54,16 @@ class Ensemble(Predictor):
                 )
         self.members, self.rule = tuple(members), rule
         self.classes, self.malignant = first.classes, first.malignant
-        self.display_names = first.display_names
-        scores = [member.card.verification["balanced_accuracy"] for member in members]
+        self.display_names, self.threads = first.display_names, first.threads
+        scores = [member.card.verification.get("balanced_accuracy", 0) for member in members]
         self.weights: Floats = (
             np.full(len(members), 1 / len(members))
-            if rule == "majority"
+            if rule == "majority" or not all(scores)  # A card need not have that figure.
             else member_weights(scores, len(self.classes))
         )
 
     def predict(self, photo: Photo) -> Prediction:
-        sizes = [(member.card.image_size_px, member.card.framing) for member in self.members]
-        pixels = {size: load_pixels(photo, size[0], framing=size[1]) for size in set(sizes)}
-        pairs = zip(self.members, sizes, strict=True)
-        return self.vote([member.predict_pixels(pixels[size]) for member, size in pairs])
+        return self.vote(self._model_answers(photo))
 
     def vote(self, answers: Sequence[Prediction]) -> Prediction:
         """One answer from the members' own, in their order."""
@@ -77,4 +78,18 @@ class Ensemble(Predictor):
             malignancy=float(self.weights @ [answer.malignancy for answer in answers]),
             label=self.classes[scores.argmax()],
             probabilities=dict(zip(self.classes, scores.tolist(), strict=True)),
+            reason=None if in_scope else next((a.reason for a in answers if a.reason), None),
         )
+
+    def _model_answers(self, photo: Photo) -> Sequence[Prediction]:
+        inputs = [(member.card.image_size_px, member.card.framing) for member in self.members]
+        loaders = dict(zip(inputs, self.members, strict=True))  # Like inputs are decoded once.
+        pixels = {each: member.load_pixels(photo) for each, member in loaders.items()}
+        pairs = zip(self.members, inputs, strict=True)
+        return [member.predict_pixels(pixels[each]) for member, each in pairs]
+
+    def _pooled(
+        self, answers: Sequence[Sequence[Prediction]], threshold_factor: float
+    ) -> Prediction:
+        pairs = zip(self.members, zip(*answers, strict=True), strict=True)
+        return self.vote([member.pool(own, threshold_factor) for member, own in pairs])

@@ -1,25 +1,25 @@
-"""The one image loader: orient, convert to sRGB, resize to a square.
+"""The one image loader: decode, resize to a square, convert to sRGB and turn upright.
 
-Training, calibration, bench and predict all come through here. The picture is reduced first, as
-it is decoded if it is a JPEG, so that orientation and colour are applied to few pixels.
+Training, calibration, bench and predict all come through here, so a network is always shown the
+same pixels. Colour and orientation are applied last, when there are few pixels left.
 """
 
 import functools
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any, Literal, TypeAlias
+import threading
+from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from edgeskin.arrays import Pixels
-from edgeskin.errors import EdgeSkinError, require_extra
+from edgeskin.edge_runtime.decoding.sources import DECODING_ERRORS, Photo, open_photo
+from edgeskin.edge_runtime.resizing import Framing, at_full_size, to_square
+from edgeskin.errors import EdgeSkinError
 
-Photo: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
-# What a network sees of a photo: the whole frame squashed to a square, or only the centre square.
-Framing: TypeAlias = Literal["whole", "centre"]
+__all__ = ["Framing", "Photo", "load_pixels", "load_upright", "load_with_side", "smallest_side_px"]
 
 MAX_PIXELS = 16384 * 12288  # the largest "200 megapixel" phone sensor
 _MAX_ENLARGEMENT = 4
@@ -28,11 +28,12 @@ _MAX_ENLARGEMENT = 4
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
-_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
-_HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
+# A decoded pixel takes four bytes, so threads take turns at pictures larger than this.
+_LARGE_PIXELS = 25_000_000
+_large_picture = threading.Lock()
+
 _LCMS_NO_CACHE = 0x40
-_EXIF_ORIENTATION = 0x0112
-_TO_UPRIGHT = {
+_TO_UPRIGHT = {  # by EXIF orientation. From 5 on, width and height swap.
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -60,109 +61,74 @@ def load_with_side(
     photo: Photo, size_px: int, name: str | None = None, *, framing: Framing = "whole"
 ) -> tuple[Pixels, int]:
     """As `load_pixels`, and also the length of the photo's shorter side."""
+    square, size = _load(photo, size_px, framing, smallest_side_px(size_px), name)
+    return np.asarray(square), min(size)
+
+
+def load_upright(photo: Photo, longest_px: int | None = None) -> Image.Image:
+    """The whole photo, upright and in sRGB, at full size or `longest_px` on its longer side."""
+    picture, size = _load(photo, longest_px, "whole", 1, None)
+    if longest_px is None:
+        return picture
+    width, height = (max(round(side * longest_px / max(size)), 1) for side in size)
+    return picture.resize((width, height), Image.Resampling.BICUBIC)
+
+
+def _load(
+    photo: Photo, size_px: int | None, framing: Framing, least_px: int, name: str | None
+) -> tuple[Image.Image, tuple[int, int]]:
+    """The square (with no `size_px`, the full picture), and the upright photo's width and height.
+
+    Any failure is an EdgeSkinError.
+    """
     name = name or (os.fspath(photo) if isinstance(photo, str | os.PathLike) else "The picture")
     try:
-        with _opened(photo, name) as image:
-            side_px = min(image.size)
-            if image.width * image.height > MAX_PIXELS:
-                raise EdgeSkinError(f"{name} {_TOO_LARGE}")
-            if side_px < smallest_side_px(size_px):
-                raise EdgeSkinError(
-                    f"{name} is too small to judge: {image.width}x{image.height} pixels. "
-                    f"Use one of at least {smallest_side_px(size_px)} a side."
-                )
-            # Reduced decoding changes the image object, so a caller's own is decoded in full.
-            drafted = None if image is photo else image.draft(None, (size_px, size_px))
-            image.load()
-            extent = drafted[1][2:] if drafted else image.size
-            square = _to_srgb(_square(image, extent, size_px, framing, name), image)
-            # Pillow turns a TIFF upright by itself.
-            orientation = 1 if image.format == "TIFF" else image.getexif().get(_EXIF_ORIENTATION, 1)
-            turn = _TO_UPRIGHT.get(orientation)
-            return np.asarray(square if turn is None else square.transpose(turn)), side_px
+        with ExitStack() as turn:  # It outlasts `_read`, whose return frees the decoded picture.
+            return _read(photo, size_px, framing, least_px, name, turn)
     except Image.DecompressionBombError as error:
         raise EdgeSkinError(f"{name} {_TOO_LARGE}") from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise EdgeSkinError(
-                f"{name} cannot be read: {error.strerror}. Check the path."
-            ) from error
+    except (MemoryError, *DECODING_ERRORS) as error:
         cause = " ".join(str(error).split())
-        raise EdgeSkinError(
-            f"{name} is truncated or damaged ({cause}). Copy or export it again."
-        ) from error
+        if isinstance(error, MemoryError) or cause.lower().startswith(("out of memory", "memory")):
+            problem = "is too large for this machine's free memory. Save it smaller, or as a JPEG."
+        elif isinstance(error, OSError) and error.strerror:
+            problem = f"cannot be read: {error.strerror}. Check the path."
+        else:
+            problem = f"is truncated or damaged ({cause}). Copy or export it again."
+        raise EdgeSkinError(f"{name} {problem}") from error
 
 
-@contextmanager
-def _opened(photo: Photo, name: str) -> Iterator[Image.Image]:
-    if isinstance(photo, Image.Image):
-        yield photo
-    elif isinstance(photo, np.ndarray):
-        if photo.dtype != np.uint8 or photo.ndim != 3 or photo.shape[2] != 3:
+def _read(
+    photo: Photo, size_px: int | None, framing: Framing, least_px: int, name: str, turn: ExitStack
+) -> tuple[Image.Image, tuple[int, int]]:
+    with open_photo(photo, size_px or MAX_PIXELS, name) as source:
+        width, height = source.size
+        if width * height > MAX_PIXELS:
+            raise EdgeSkinError(f"{name} {_TOO_LARGE}")
+        if min(width, height) < least_px:
             raise EdgeSkinError(
-                "An array must be RGB uint8 of shape (height, width, 3), with values 0 to 255. "
-                f"Received {photo.dtype} of shape {photo.shape}."
+                f"{name} is too small to judge: {width}x{height} pixels. "
+                f"Use one of at least {least_px} a side."
             )
-        yield Image.fromarray(photo)
-    elif isinstance(photo, bytes | str | os.PathLike):
-        with io.BytesIO(photo) if isinstance(photo, bytes) else open(photo, "rb") as file:
-            yield _identify(file, name)
-    else:
-        raise EdgeSkinError(
-            "A photo must be a path, bytes, a PIL image or an RGB uint8 array. "
-            f"Received {type(photo).__name__}."
-        )
+        if source.decoded_pixels > _LARGE_PIXELS:
+            turn.enter_context(_large_picture)
+        decoded = source.decode()
+        if size_px is None:
+            image = at_full_size(decoded.picture, name)
+        else:
+            image = to_square(decoded.picture, decoded.extent, size_px, framing, name)
+    image = _to_srgb(image, decoded.icc_profile)
+    if decoded.orientation not in _TO_UPRIGHT:
+        return image, (width, height)
+    upright = image.transpose(_TO_UPRIGHT[decoded.orientation])
+    return upright, (height, width) if decoded.orientation >= 5 else (width, height)
 
 
-def _identify(file: IO[bytes], name: str) -> Image.Image:
-    start = file.read(12)
-    file.seek(0)
-    if not start:
-        raise EdgeSkinError(f"{name} is empty. Copy or export it again.")
-    if start[4:] in _HEIC_BRANDS:
-        require_extra("heic", f"{name} is HEIC, which")
-        import pillow_heif
-
-        return pillow_heif.HeifImageFile(file)  # type: ignore[no-untyped-call]
-    try:
-        return Image.open(file, formats=_FORMATS)
-    except UnidentifiedImageError as error:
-        raise EdgeSkinError(
-            f"{name} is not an image, or its header is damaged. "
-            "Use a JPEG, PNG, WebP, TIFF, BMP or HEIC file."
-        ) from error
-
-
-def _square(
-    image: Image.Image, extent: tuple[float, float], size_px: int, framing: Framing, name: str
-) -> Image.Image:
-    if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PNG"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    elif image.mode in ("F", "I"):
-        raise EdgeSkinError(
-            f"{name} has 32-bit or signed pixels, of unknown range. Save it with 8 or 16 bits."
-        )
-    elif image.mode in ("LA", "PA", "RGBA") or "transparency" in image.info:
-        image = image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
-    elif image.mode not in ("RGB", "L", "CMYK"):
-        image = image.convert("RGB")
-    width, height = extent
-    across, down = extent if framing == "whole" else (min(extent), min(extent))
-    box = ((width - across) / 2, (height - down) / 2, (width + across) / 2, (height + down) / 2)
-    square = image.resize((size_px, size_px), Image.Resampling.BILINEAR, box, reducing_gap=3.0)
-    if square.mode not in ("LA", "RGBA"):
-        return square
-    page = Image.new(square.mode[:-1], square.size, "white")
-    page.paste(square, mask=square)
-    return page
-
-
-def _to_srgb(square: Image.Image, original: Image.Image) -> Image.Image:
-    profile = original.info.get("icc_profile")
-    transform = _colour_transform(profile, square.mode) if profile else None
+def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    transform = _colour_transform(profile, image.mode) if profile else None
     if transform is not None:
-        square = transform.apply(square)
-    return square if square.mode == "RGB" else square.convert("RGB")
+        image = transform.apply(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 @functools.lru_cache(maxsize=8)

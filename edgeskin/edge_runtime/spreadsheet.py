@@ -4,16 +4,14 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from edgeskin.edge_runtime.classifier import Prediction
+from edgeskin.edge_runtime.results import Result
 from edgeskin.errors import EdgeSkinError
 from edgeskin.files import replacing
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_csv(
-    path: Path, classes: Sequence[str], results: Iterable[tuple[str, Prediction | EdgeSkinError]]
-) -> int:
+def write_csv(path: Path, classes: Sequence[str], results: Iterable[Result]) -> int:
     """Write a line for each named photo, and return how many of them hold only an error."""
     header = ["image", "refer", "in_scope", "malignancy", "label", *(f"p_{c}" for c in classes)]
     failures = 0
@@ -22,20 +20,22 @@ def write_csv(
         scratch.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
     ):
         table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        table.writerow([*map(_inert, header), "error"])
+        table.writerow([*map(inert, header), "error", "reason"])
         for image, result in results:
             if isinstance(result, EdgeSkinError):
                 failures += 1
-                table.writerow([_inert(image), *[""] * (len(header) - 1), _inert(str(result))])
+                blanks = [""] * (len(header) - 1)
+                table.writerow([inert(image), *blanks, inert(str(result)), ""])
                 continue
             flags = [str(flag).lower() for flag in (result.refer, result.in_scope)]
             malignancy, *each = (
                 round(p, 6) for p in (result.malignancy, *result.probabilities.values())
             )
-            table.writerow([_inert(image), *flags, malignancy, _inert(result.label), *each, ""])
+            answer = [*flags, malignancy, inert(result.label), *each]
+            table.writerow([inert(image), *answer, "", result.reason or ""])
     return failures
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

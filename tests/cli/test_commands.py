@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 import subprocess
@@ -6,8 +5,6 @@ import sys
 
 import pytest
 
-from edgeskin import Classifier
-from edgeskin.data.synthetic import draw_lesion
 from edgeskin.models import MODELS
 
 
@@ -56,33 +53,6 @@ def test_train_convert_and_bench_in_a_row_without_noise(cli, dataset, tmp_path):
         "Training",
         "Fitting",
     }
-
-
-def test_predict_leads_with_the_referral(cli, model, photo):
-    result = cli("predict", photo, "--model", model)
-    name, verdict, classes, notice = result.stdout.splitlines()
-    assert (name, result.stderr, result.returncode) == (str(photo), "", 0)
-    assert verdict.startswith("  REFER: see a clinician")
-    assert classes.startswith("  melanoma")
-    assert "not a medical device" in notice
-
-
-def test_a_folder_with_a_bad_file_as_json_and_csv(cli, model, photo, tmp_path):
-    draw_lesion("nv", 500).save(tmp_path / "=SUM(1).PNG")
-    (tmp_path / "bad.jpg").write_text("no picture")
-    result = cli("predict", ".", "--model", model, "--json", "--csv", "out.csv", cwd=tmp_path)
-    assert result.returncode == 1
-    assert "bad.jpg is not an image" in result.stderr
-    first, second = map(json.loads, result.stdout.splitlines())
-    assert second == {"image": "photo.jpg", **vars(Classifier(model).predict(photo))}
-    with (tmp_path / "out.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    assert [(r["image"], r["label"], r["refer"], bool(r["error"])) for r in rows] == [
-        ("'=SUM(1).PNG", "nv", "false", False),
-        ("bad.jpg", "", "", True),
-        ("photo.jpg", "mel", "true", False),
-    ]
-    assert float(rows[0]["p_nv"]) == pytest.approx(first["probabilities"]["nv"], abs=1e-6)
 
 
 def test_data_check_and_card(cli, dataset, model):

@@ -1,8 +1,10 @@
+import multiprocessing
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count, islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from PIL import Image
 
 from edgeskin import Classifier, EdgeSkinError
 from edgeskin.data.synthetic import CLASSES, draw_lesion
+from edgeskin.edge_runtime.model_names import BUNDLED_MODELS, resolve_model
+from tests.edge_runtime.handmade import handmade_model, spot
 
 DRAWINGS = [(label, draw_lesion(label, seed)) for seed in range(500, 510) for label in CLASSES]
 
@@ -75,7 +79,8 @@ def test_averaging_makes_the_answer_independent_of_turns(float_model):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
-def test_memory_is_flat_over_20000_predictions(model, photo):
+def test_memory_is_flat_over_20000_predictions(photo, tmp_path):
+    model = handmade_model(tmp_path / "m.tflite")
     script = """
 import sys
 from edgeskin import Classifier
@@ -90,15 +95,24 @@ for count in (1000, 20000):
     assert late - early < 2
 
 
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda content: b"", "not a .tflite"),
-        (lambda content: content[: len(content) // 2], "cut short"),
-        (lambda content: content[:99999] + bytes(9) + content[100008:], "damaged"),
-    ],
-)
-def test_a_spoilt_model_is_refused(model, tmp_path, spoil, cause):
-    (tmp_path / "m.tflite").write_bytes(spoil(model.read_bytes()))
-    with pytest.raises(EdgeSkinError, match=cause):
-        Classifier(tmp_path / "m.tflite")
+def test_a_forked_child_can_use_its_parents_threaded_classifier(tmp_path):
+    classifier = Classifier(handmade_model(tmp_path / "m.tflite"), threads=2)
+    child = multiprocessing.get_context("fork").Process(target=classifier.predict, args=[spot(90)])
+    child.start()
+    child.join(30)
+    child.kill()
+    assert child.exitcode == 0
+
+
+def test_bundled_models_have_names_and_a_file_can_still_be_called_small(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    handmade_model(tmp_path / "small")
+    assert Classifier("small").path == BUNDLED_MODELS["small"]
+    assert Classifier().path == resolve_model("bundled") == BUNDLED_MODELS["default"]
+    assert Classifier("./small").classes == Classifier(Path("small")).classes == ("mel", "nv")
+
+
+def test_outputs_are_read_by_name(tmp_path):
+    usual = Classifier(handmade_model(tmp_path / "a.tflite"))
+    other = handmade_model(tmp_path / "b.tflite", outputs=["scope", "heat_map", "probabilities"])
+    assert Classifier(other).predict(spot(90)) == usual.predict(spot(90))

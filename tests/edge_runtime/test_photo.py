@@ -11,7 +11,7 @@ from PIL import Image, ImageCms, ImageOps
 
 from edgeskin import EdgeSkinError
 from edgeskin.data.synthetic import draw_lesion
-from edgeskin.edge_runtime.photo import load_pixels
+from edgeskin.edge_runtime.photo import load_pixels, load_upright
 
 PICTURE = draw_lesion("mel", 3, (320, 240))
 # Linear RGB to the XYZ of the ICC connection space, from each space's published primaries.
@@ -22,7 +22,11 @@ P3 = np.array([[0.5151, 0.2920, 0.1571], [0.2412, 0.6922, 0.0666], [-0.0011, 0.0
 def saved(image, kind, **options):
     file = io.BytesIO()
     if kind == "HEIF":
-        pillow_heif.from_pillow(image).save(file, quality=95, **options)
+        pillow_heif.from_pillow(image).save(
+            file, quality=95, enc_params={"preset": "ultrafast"}, **options
+        )
+    elif kind == "AVIF":
+        image.save(file, kind, quality=95, speed=10, **options)
     else:
         image.save(file, kind, **options)
     return file.getvalue()
@@ -46,6 +50,7 @@ def difference(photo, reference=PICTURE):
         ("RGB", "TIFF", {"compression": "tiff_lzw"}),
         ("RGB", "BMP", {}),
         ("RGB", "HEIF", {}),
+        ("RGB", "AVIF", {}),
     ],
 )
 def test_every_format_gives_the_same_picture(mode, kind, options):
@@ -65,7 +70,7 @@ def test_transparency_is_white_whatever_lies_under_it():
     assert (load_pixels(saved(Image.new("RGBA", (80, 80), (9, 0, 0, 0)), "PNG"), 64) == 255).all()
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation(kind, orientation):
     exif = Image.Exif()
@@ -90,18 +95,63 @@ def test_display_p3_is_converted():
 
 
 @given(st.integers(16, 300), st.integers(0, 300), st.booleans())
-def test_any_shape_gives_its_centre_square(side, margin, tall):
+def test_centre_framing_gives_the_centre_square(side, margin, tall):
     pixels = np.zeros((side, side + 2 * margin, 3), np.uint8)
     pixels[:, margin : margin + side] = 200
-    square = load_pixels(pixels.swapaxes(0, 1) if tall else pixels, 32)
+    square = load_pixels(pixels.swapaxes(0, 1) if tall else pixels, 32, framing="centre")
     assert square.shape == (32, 32, 3)
     assert (square[2:-2, 2:-2] == 200).all()
 
 
-def test_a_callers_image_is_not_changed():
-    image = Image.open(io.BytesIO(saved(PICTURE, "JPEG")))
-    load_pixels(image, 32)
-    assert image.size == PICTURE.size
+def test_whole_framing_keeps_the_ends_of_a_wide_frame():
+    pixels = np.zeros((90, 160, 3), np.uint8)
+    pixels[:, :20] = 200
+    assert (load_pixels(pixels, 32)[:, :3] == 200).all()
+
+
+def test_a_jpeg_that_is_only_opened_gives_the_pixels_of_its_file_and_is_not_changed():
+    content = saved(PICTURE, "JPEG")
+    image = Image.open(io.BytesIO(content))
+    assert np.array_equal(load_pixels(image, 32), load_pixels(content, 32))
+    assert np.array_equal(np.asarray(image), np.asarray(Image.open(io.BytesIO(content))))
+
+
+def test_an_image_whose_file_was_closed_is_explained(photo):
+    with Image.open(photo) as image:
+        pass
+    with pytest.raises(EdgeSkinError, match="closed before it was read"):
+        load_pixels(image, 32)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"lossless": True}, {"save_all": True, "append_images": [Image.new("RGB", (319, 237))]}],
+)
+def test_webp_has_the_pixels_that_pillow_decodes(options):
+    content = saved(PICTURE.crop((0, 0, 319, 237)), "WEBP", method=0, **options)
+    assert difference(content, Image.open(io.BytesIO(content)).convert("RGB")) == 0
+
+
+def test_a_heic_is_not_answered_from_its_thumbnail():
+    content = saved(PICTURE, "HEIF", thumbnails=[128])
+    whole = pillow_heif.open_heif(content)
+    assert whole.info["thumbnails"]
+    assert difference(content, whole.to_pillow()) == 0
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize("exif", [b"no tags in here", b"MM\0*\xff\xff\xff\xff", b"II*\0"])
+@pytest.mark.filterwarnings("ignore")
+def test_exif_that_cannot_be_parsed_is_ignored(kind, exif):
+    assert difference(saved(PICTURE, kind, exif=b"Exif\0\0" + exif), saved(PICTURE, kind)) == 0
+
+
+def test_the_upright_photo_keeps_its_proportions():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    content = saved(PICTURE, "PNG", exif=exif)
+    assert load_upright(content).tobytes() == PICTURE.rotate(-90, expand=True).tobytes()
+    assert load_upright(content, 100).size == (75, 100)
 
 
 def png_header(width, height):
@@ -119,6 +169,11 @@ def png_header(width, height):
         (saved(PICTURE, "JPEG")[:3000], "truncated"),
         (saved(PICTURE, "PNG")[:9000], "truncated"),
         (saved(PICTURE, "HEIF")[:3000], "truncated"),
+        (saved(PICTURE, "WEBP")[:900], "damaged"),
+        (saved(PICTURE, "GIF"), "is a GIF"),
+        (bytes(128) + b"DICM" + bytes(99), "is a DICOM file"),
+        (saved(PICTURE, "TIFF", tiffinfo={0xC612: b"\1\4\0\0"}), "raw file"),
+        (saved(PICTURE, "TIFF", tiffinfo={254: 1}), "raw file"),
         (np.zeros((99, 99, 3), np.float32), "uint8"),
         (np.zeros((99, 99), np.uint8), "shape"),
         (saved(PICTURE.convert("F"), "TIFF"), "32-bit"),

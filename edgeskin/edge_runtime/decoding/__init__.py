@@ -1,0 +1,1 @@
+"""From a path, bytes, a PIL image or an array to decoded pixels, by each format's fastest route."""
