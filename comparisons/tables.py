@@ -119,25 +119,10 @@ def runtime() -> Rows:
     )
 
 
-def recipe_parts() -> Rows:
-    yield (
-        "recipe",
-        "validation: balanced accuracy",
-        "melanoma AUC",
-        "another clinic: balanced accuracy",
-        "melanoma AUC",
-    )
-    for name, result in load_results("recipe-parts").items():
-        yield (
-            name,
-            *(f"{x:.3f}" for key in ("validation", "rosendahl") for x in result[key].values()),
-        )
-
-
 def pipeline() -> Rows:
     shares = load_results("input-pipeline")["mobilenetv4"]["share_by_size_px"]
     yield "pixels", *shares
-    yield "share of a step", *map(share, shares.values())
+    yield "fraction of a step", *map(share, shares.values())
 
 
 def markdown(rows: Rows) -> str:
@@ -151,7 +136,6 @@ TABLES = {
         int8,
         int8_runs,
         race,
-        recipe_parts,
         pipeline,
         photo,
         runtime,

@@ -18,16 +18,18 @@ class Pretrained:
     timm_name: str | None  # None: Keras's own download
     mean: Rgb = (0.485, 0.456, 0.406)
     std: Rgb = (0.229, 0.224, 0.225)
-    turned: bool = False  # Turn the kernels round, in place of PyTorch's padding at stride 2.
+    turned: bool = False  # Rotate the kernels to match PyTorch's padding; see `port_timm`.
 
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """A registered architecture. Its backbone is in the module of the same name."""
+
     name: str
     summary: str
-    parameters_millions: float  # with seven classes; a test holds it to the built model
+    parameters_millions: float  # with seven classes; a test checks it against the built model
     pretrained: Pretrained | None
-    head_units: tuple[int, ...] = (1024, 512)
+    head_units: tuple[int, ...] = (1024, 512)  # hidden dense layers after the pooling
     head_batch_norm: bool = True
     image_size_px: int = 224  # unless another is asked for, or the pictures are smaller
     min_image_size_px: int = 32

@@ -20,7 +20,7 @@ with native_stderr_silenced():
     import tensorflow as tf
     import tf_keras as keras
 
-    tf.config.list_physical_devices()  # The search for GPUs logs its failure.
+    tf.config.list_physical_devices()  # Finding no GPU logs errors; `train` names its device.
 
 tf.get_logger().setLevel("ERROR")
 layers = keras.layers

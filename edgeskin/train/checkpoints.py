@@ -1,4 +1,4 @@
-"""A fit's checkpoints and history, kept in its run folder."""
+"""A run's checkpoints and history, kept in its run folder."""
 
 import json
 from dataclasses import asdict

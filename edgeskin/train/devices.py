@@ -49,6 +49,6 @@ def is_chief(strategy: tf.distribute.Strategy) -> bool:
 
 
 def bfloat16_is_faster(spec: ModelSpec) -> bool:
-    # Decided by rule and not by a trial, so that a seed repeats a run. Emulated, it is far slower.
+    # Without CPU support bfloat16 is far slower. A rule decides, not a timing, so runs repeat.
     native = not cpu_flags().isdisjoint({"avx512_bf16", "amx_bf16"})
     return spec.bfloat16_helps and native and not tf.config.list_physical_devices("GPU")

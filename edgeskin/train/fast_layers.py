@@ -1,4 +1,8 @@
-"""The copy of a network that is trained: the same function, in the forms that train fastest."""
+"""A copy of a network that trains faster on a CPU.
+
+It has the same weights and gives the same outputs, but uses bfloat16 where that pays, and two
+layers with faster gradients. Validation, saving and conversion use the plain network.
+"""
 
 from collections.abc import Callable
 
@@ -10,7 +14,7 @@ _FAST_COLUMNS = 3
 
 
 class _WideDepthwise(layers.DepthwiseConv2D):
-    """Works out its kernel's gradient a few columns at a time, which is three times as fast."""
+    """Computes its kernel's gradient a few columns at a time, which is three times as fast."""
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         convolve = tf.custom_gradient(self._convolve)
@@ -21,8 +25,8 @@ class _WideDepthwise(layers.DepthwiseConv2D):
     ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]]:
         side, strides = kernel.shape[0], (1, *self.strides, 1)
 
-        def gradients(slopes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            margins = (tf.shape(slopes)[1:3] - 1) * self.strides + side - tf.shape(x)[1:3]
+        def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            margins = (tf.shape(upstream)[1:3] - 1) * self.strides + side - tf.shape(x)[1:3]
             sides = tf.stack([margins // 2, margins - margins // 2], axis=1)
             padded = tf.pad(x, tf.pad(sides, ((1, 1), (0, 0))))
             parts = []
@@ -32,13 +36,13 @@ class _WideDepthwise(layers.DepthwiseConv2D):
                     tf.nn.depthwise_conv2d_backprop_filter(
                         padded[:, :, first : end - side or None],
                         (side, end - first, *kernel.shape[2:]),
-                        slopes,
+                        upstream,
                         strides,
                         "VALID",
                     )
                 )
             by_input = tf.nn.depthwise_conv2d_backprop_input(
-                tf.shape(x), kernel, slopes, strides, "SAME"
+                tf.shape(x), kernel, upstream, strides, "SAME"
             )
             return by_input, tf.concat(parts, axis=1)
 
@@ -73,7 +77,7 @@ def _is_wide_depthwise(layer: layers.Layer) -> bool:
     return bool(plain and layer.padding == "same" and layer.kernel_size[1] > _FAST_COLUMNS)
 
 
-def working_copy(network: keras.Model, *, bfloat16: bool) -> keras.Model:
+def fast_copy(network: keras.Model, *, bfloat16: bool) -> keras.Model:
     """With `bfloat16`, the copy has float32 weights and computes in bfloat16 where it pays."""
 
     def clone(layer: layers.Layer) -> layers.Layer:

@@ -17,15 +17,15 @@ from edgeskin.train.validation import BATCH_SIZE, forward
 
 FEATURES_FOLDER = "features"
 _IMAGES_PER_FILE = 8 * BATCH_SIZE
-_DROPPED_SHARE = 0.3
+_DROPPED_FRACTION = 0.3
 
 
 def with_dropout(features: Floats) -> Inputs:
-    """In place of augmentation. It also keeps the head from leaning on detail that int8 blurs."""
+    """Dropout on the features, in place of augmentation. It also hardens the head for int8."""
 
-    def inputs(indices: Labels, _share: float, random: np.random.Generator) -> Floats:
-        kept = random.random((len(indices), features.shape[1])) >= _DROPPED_SHARE
-        thinned: Floats = (features[indices] - mean) * kept / (1 - _DROPPED_SHARE) + mean
+    def inputs(indices: Labels, _done: float, random: np.random.Generator) -> Floats:
+        kept = random.random((len(indices), features.shape[1])) >= _DROPPED_FRACTION
+        thinned: Floats = (features[indices] - mean) * kept / (1 - _DROPPED_FRACTION) + mean
         return thinned
 
     mean = features.mean(axis=0)

@@ -12,7 +12,7 @@ from edgeskin.train.step import TrainStep
 from edgeskin.train.validation import Scores
 
 SAVE_EVERY_S = 90.0
-_WARM_UP_SHARE = 0.03
+_WARM_UP_FRACTION = 0.03
 _PLATEAU_PATIENCE = 2
 _PLATEAU_FACTOR = 0.5
 _LONG_EPOCH_STEPS = 200
@@ -41,17 +41,17 @@ class Position:
     step: int = 0
     seconds: float = 0.0
     validated_step: int = 0
-    validated_share: float = 0.0
-    loss_sum: float = 0.0
-    right_sum: float = 0.0
+    validated_share: float = 0.0  # the fraction of the budget that was spent at that step
+    loss_sum: float = 0.0  # of the steps since then
+    right_sum: float = 0.0  # the same for the balanced accuracy
     stale: int = 0  # validations since the best one
-    plateaus: int = 0
+    plateaus: int = 0  # how often the `plateau` schedule has halved the learning rate
     finished: bool = False
     history: list[Point] = field(default_factory=list)
 
 
 class Checkpoints:
-    """Where a fit keeps its best weights and its position. This one keeps only the best score."""
+    """Where the loop saves its best weights and its position. This base keeps only the score."""
 
     best = -math.inf
 
@@ -72,54 +72,57 @@ def fit(
     checkpoints: Checkpoints,
     progress: Progress,
 ) -> Position:
+    """Train until the budget is spent or the patience runs out, validating on the way."""
     recipe, per_epoch = train_step.recipe, train_step.batches.steps_per_epoch
     at = checkpoints.restore(train_step)
     clock: float | None = None  # The first step compiles the graph, and is not counted.
     saved_s = at.seconds
-    share = budget.fraction_spent(at.step / per_epoch, at.seconds)
+    done = budget.fraction_spent(at.step / per_epoch, at.seconds)
     while not at.finished:
-        rate = learning_rate(recipe, share, at.plateaus)
-        loss, right = train_step.step(at.step, share, rate)
+        rate = learning_rate(recipe, done, at.plateaus)
+        loss, right = train_step.step(at.step, done, rate)
         _require_finite(loss, at.step, recipe)
         clock = time.monotonic() - at.seconds if clock is None else clock
         at.step += 1
         at.loss_sum += loss
         at.right_sum += right
         at.seconds = train_step.agree(time.monotonic() - clock)
-        share = budget.fraction_spent(at.step / per_epoch, at.seconds)
-        train_step.average.update(share)
-        due = share == 1 or _validation_is_due(at, share, per_epoch, recipe)
+        done = budget.fraction_spent(at.step / per_epoch, at.seconds)
+        train_step.average.update(done)
+        due = done == 1 or _validation_is_due(at, done, per_epoch, recipe)
         if due:
             scores = validate()
             _require_finite(scores.loss, at.step, recipe)
             at.seconds = train_step.agree(time.monotonic() - clock)
-            _record(at, share, rate, scores, train_step, checkpoints, progress)
-            at.finished = share == 1 or at.stale == recipe.patience
+            _record(at, done, rate, scores, train_step, checkpoints, progress)
+            at.finished = done == 1 or at.stale == recipe.patience
         if due or at.seconds - saved_s >= SAVE_EVERY_S:
             checkpoints.save(train_step, at)
             saved_s = at.seconds
-        progress.update("Training", 1.0 if at.finished else share)
+        progress.update("Training", 1.0 if at.finished else done)
     return at
 
 
-def learning_rate(recipe: Recipe, share: float, plateaus: int) -> float:
+def learning_rate(recipe: Recipe, done: float, plateaus: int) -> float:
+    """The learning rate when the fraction `done` of the budget is spent."""
     assert recipe.learning_rate is not None  # The plan fills it in.
     if recipe.schedule == "plateau":
         return recipe.learning_rate * _PLATEAU_FACTOR**plateaus
-    warm = min(0.1 + share / _WARM_UP_SHARE, 1)
-    return recipe.learning_rate * warm * (1 + math.cos(math.pi * share)) / 2
+    warm = min(0.1 + done / _WARM_UP_FRACTION, 1)
+    return recipe.learning_rate * warm * (1 + math.cos(math.pi * done)) / 2
 
 
-def _validation_is_due(at: Position, share: float, per_epoch: int, recipe: Recipe) -> bool:
+def _validation_is_due(at: Position, done: float, per_epoch: int, recipe: Recipe) -> bool:
     if recipe.validations is None:
         return at.step % per_epoch == 0
-    marked = int(share * recipe.validations) > int(at.validated_share * recipe.validations)
+    # Validations are evenly spaced over the budget, but a very short run has one an epoch at most.
+    marked = int(done * recipe.validations) > int(at.validated_share * recipe.validations)
     return marked and at.step - at.validated_step >= min(per_epoch, _LONG_EPOCH_STEPS)
 
 
 def _record(
     at: Position,
-    share: float,
+    done: float,
     rate: float,
     scores: Scores,
     train_step: TrainStep,
@@ -140,7 +143,7 @@ def _record(
         validation_balanced_accuracy=scores.balanced_accuracy,
     )
     at.history.append(point)
-    at.validated_step, at.validated_share, at.loss_sum, at.right_sum = at.step, share, 0.0, 0.0
+    at.validated_step, at.validated_share, at.loss_sum, at.right_sum = at.step, done, 0.0, 0.0
     score = train_step.agree(scores.merit(train_step.recipe.monitor))
     best = train_step.agree(checkpoints.best)
     at.stale = 0 if score > best else at.stale + 1

@@ -24,7 +24,7 @@ def label_loss(
 
 
 def teacher_loss(logits: tf.Tensor, teachers_logits: list[tf.Tensor]) -> tf.Tensor:
-    """Each image's divergence from the teachers' mean softened answer."""
+    """Each image's KL divergence from the teachers' mean probabilities, both at temperature 2."""
     softened = [tf.nn.softmax(each / _TEACHER_TEMPERATURE) for each in teachers_logits]
     targets = tf.stop_gradient(tf.add_n(softened) / len(softened))
     ours = tf.nn.log_softmax(logits / _TEACHER_TEMPERATURE)
@@ -33,6 +33,8 @@ def teacher_loss(logits: tf.Tensor, teachers_logits: list[tf.Tensor]) -> tf.Tens
 
 
 class TrainStep:
+    """A network with its optimizer and batches. `step` takes it one batch further."""
+
     def __init__(
         self,
         network: keras.Model,
@@ -57,17 +59,17 @@ class TrainStep:
         self.average = WeightAverage(network, wanted=recipe.averaging)
         self._step = tf.function(self._distributed_step, reduce_retracing=True, autograph=False)
 
-    def step(self, step: int, share: float, learning_rate: float) -> tuple[float, float]:
+    def step(self, step: int, done: float, learning_rate: float) -> tuple[float, float]:
         """Train on one batch. Returns its loss and its balanced accuracy."""
         self._optimizer.learning_rate.assign(learning_rate)
         batch = self._strategy.experimental_distribute_values_from_function(
-            lambda context: self.batches.batch(step, context.replica_id_in_sync_group, share)
+            lambda context: self.batches.batch(step, context.replica_id_in_sync_group, done)
         )
         loss, right = self._step(batch).numpy().tolist()
         return loss, right
 
     def agree(self, value: float) -> float:
-        """The mean of every worker's `value`. Workers that decided apart would hang."""
+        """The mean over workers. All must stop and validate at the same step, or they hang."""
         if self._strategy.num_replicas_in_sync == 1:
             return value
         values = self._strategy.experimental_distribute_values_from_function(
@@ -96,6 +98,7 @@ class TrainStep:
             loss = tf.reduce_sum(losses) / batches.images_per_step
         variables = self.network.trainable_variables
         self._optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
+        # Counting each class equally makes this an estimate of the balanced accuracy.
         evenly = (weights / prior / len(prior)).astype(np.float32)
         labels = tf.argmax(targets, 1, tf.int32)
         right = tf.cast(tf.argmax(logits, 1, tf.int32) == labels, tf.float32)

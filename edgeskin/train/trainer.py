@@ -1,4 +1,4 @@
-"""Putting a run's network, images and teachers together, and taking them through the loop."""
+"""Builds a run's network, batches and teachers, and hands them to the training loop."""
 
 import shutil
 import time
@@ -14,7 +14,7 @@ from edgeskin.progress import Progress
 from edgeskin.train.batches import Batches, Inputs, augmented, cached, labels_of, sources_of
 from edgeskin.train.checkpoints import RunCheckpoints
 from edgeskin.train.devices import bfloat16_is_faster, choose_strategy, describe_devices, is_chief
-from edgeskin.train.fast_layers import working_copy
+from edgeskin.train.fast_layers import fast_copy
 from edgeskin.train.frozen import FEATURES_FOLDER, frozen_features, with_dropout
 from edgeskin.train.history import draw_curves
 from edgeskin.train.loop import fit
@@ -83,7 +83,7 @@ class Trainer:
             f"Training on {describe_devices(strategy)}{', in bfloat16' * bfloat16}."
         )
         with strategy.scope():
-            working = working_copy(fitted, bfloat16=bfloat16)
+            working = fast_copy(fitted, bfloat16=bfloat16)
         train_step = TrainStep(working, batches, config.recipe, strategy, self._teachers)
         logits_of, settle = forward(fitted), batch_norm_settler(fitted, batches)
 

@@ -23,7 +23,7 @@ class Scores:
     balanced_accuracy: float
 
     def merit(self, name: str) -> float:
-        """The named figure, signed so that more is better."""
+        """The named figure, negated if it is a loss."""
         return float(getattr(self, name)) * (-1 if name.endswith("loss") else 1)
 
 

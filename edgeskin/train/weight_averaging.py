@@ -1,4 +1,4 @@
-"""A running mean of a network's weights. It is less noisy than the latest ones."""
+"""Weight averaging (Izmailov et al., 2018): the mean generalises better than the latest weights."""
 
 from collections.abc import Callable
 
@@ -7,8 +7,9 @@ import numpy as np
 from edgeskin.models.backend import keras, tf
 from edgeskin.train.batches import Batches
 
-_POWER = 3  # Weights count by their share of the run to this power: the later half makes up 94%.
-_EVERY_SHARE = 0.005
+# Weights from time t count in proportion to t^3, so the later half of a run makes up 94%.
+_POWER = 3
+_EVERY_FRACTION = 0.005
 _SETTLING_STEPS = 32
 
 
@@ -17,39 +18,39 @@ class WeightAverage:
         self._network = network
         weights = network.weights if wanted else []
         self._means = [tf.Variable(tf.zeros(weight.shape)) for weight in weights]
-        self._covered = tf.Variable(0.0, dtype=tf.float64)  # the share of the run that is in them
+        self._covered = tf.Variable(0.0, dtype=tf.float64)  # the fraction of the run so far
         self.variables = [self._covered, *self._means] if wanted else []
 
-    def update(self, share: float) -> None:
+    def update(self, done: float) -> None:
         covered = float(self._covered)
-        if self._means and share - covered >= _EVERY_SHARE:
-            new = 1 - (covered / share) ** (_POWER + 1)
+        if self._means and done - covered >= _EVERY_FRACTION:
+            new = 1 - (covered / done) ** (_POWER + 1)
             for mean, weight in zip(self._means, self._network.get_weights(), strict=True):
                 mean.assign_add((weight - mean.numpy()) * new)
-            self._covered.assign(share)
+            self._covered.assign(done)
 
     @property
     def middle(self) -> float | None:
-        """The mean share of the run of what is averaged. None: nothing is."""
+        """When in the run, from 0 to 1, the averaged weights are from. None: there are none."""
         return float(self._covered) * (_POWER + 1) / (_POWER + 2) or None
 
     def weights(self) -> list[np.ndarray]:
-        """While nothing is averaged, the network's own."""
+        """The averaged weights or, if there are none, the network's own."""
         if self.middle is not None:
             return [mean.numpy() for mean in self._means]
         return list(self._network.get_weights())
 
 
 def batch_norm_settler(network: keras.Model, batches: Batches) -> Callable[[float], None]:
-    """Measures batch norm's statistics anew: their mean does not fit the mean of the weights.
+    """A function that recomputes batch norm's statistics, which averaged weights need.
 
-    The function takes the share of the run whose batches it is to use.
+    It takes the point in the run, from 0 to 1, whose image size it is to use.
     """
     signature = [tf.TensorSpec(network.input_shape)]
     show = tf.function(lambda x: network(x, training=True), signature, autograph=False)
 
-    def settle(share: float) -> None:
+    def settle(done: float) -> None:
         for step in range(_SETTLING_STEPS):
-            show(batches.batch(step, 0, share, mixed=False)[0])
+            show(batches.batch(step, 0, done, mixed=False)[0])
 
     return settle
