@@ -76,7 +76,8 @@ def test_a_vignette_blackens_the_corners_only():
 def test_the_papers_recipe_turns_by_20_degrees_at_most():
     ramp = np.broadcast_to(np.arange(0, 256, 4, np.uint8)[:, None], (200, 64, 64, 3))
     views = augment(ramp, 64, RECIPES["paper"], np.random.default_rng(0))[..., 0] * 1.0
-    down, across = views[:, 52, 32] - views[:, 12, 32], views[:, 32, 52] - views[:, 32, 12]
+    middle = views[:, 16:48, 16:48]  # Slopes over an area, since single pixels are rounded.
+    down, across = (np.diff(middle, axis=axis).mean(axis=(1, 2)) for axis in (1, 2))
     assert 19 < np.degrees(np.arctan(np.abs(down / across))).max() <= 20.01
 
 
