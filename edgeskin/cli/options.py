@@ -9,7 +9,8 @@ from edgeskin.data.labels import LabelOptions
 from edgeskin.errors import EdgeSkinError
 
 Model = Annotated[
-    Path | None, Argument(help="A .tflite that `convert` wrote. Default: the bundled one.")
+    str | None,
+    Argument(help="A .tflite file, or a bundled model: default or small."),
 ]
 Json = Annotated[bool, Option("--json", help="Write only JSON to standard output.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]

@@ -19,6 +19,7 @@ from edgeskin.data.labels import NO_LABEL_OPTIONS, LabelOptions
 from edgeskin.data.layouts import read_layout
 from edgeskin.data.pictures import digest_of, photo_of
 from edgeskin.data.sample import NO_OPTIONS, Sample, TableOptions, isic_number
+from edgeskin.data.spelling import id_key
 from edgeskin.edge_runtime.photo import load_with_side
 from edgeskin.errors import EdgeSkinError
 from edgeskin.parallel import ordered_map
@@ -61,6 +62,18 @@ class Dataset:
     def layout(self) -> str:
         """The layouts' names in one line."""
         return " + ".join(self.layouts)
+
+    def from_source(self, name: str) -> list[Record]:
+        """The records of one source, or else of the dataset in a folder of that name."""
+        sources = sorted({record.sample.source for record in self.records})
+        folders = [folded(path.resolve().name) for path in self.paths]
+        if wanted := {source for source in sources if id_key(source) == id_key(name)}:
+            return [record for record in self.records if record.sample.source in wanted]
+        for number, path in enumerate(self.paths):
+            if id_key(folders[number]) == id_key(name) or path.resolve() == Path(name).resolve():
+                return [record for record in self.records if record.sample.dataset == number]
+        choices = ", ".join(dict.fromkeys(sources + folders))
+        raise EdgeSkinError(f"There is no source or dataset '{name}'. Choose from: {choices}.")
 
     @cached_property
     def stated(self) -> dict[str, str]:

@@ -2,44 +2,17 @@
 
 import hashlib
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
 
 from edgeskin.data.dataset import Dataset, Record
+from edgeskin.data.dealing import Group, Split, apportion, capped, class_counts, deal, deal_folds
 from edgeskin.data.sample import SUBSETS, TEST, TRAIN, VALIDATION
 from edgeskin.data.seen import Seen
+from edgeskin.data.split_options import SplitOptions
 from edgeskin.errors import EdgeSkinError
 from edgeskin.progress import SILENT, Progress
 
-Split = dict[str, list[Record]]
-
-
-@dataclass(frozen=True)
-class SplitOptions:
-    by: str = "lesion"  # or "image": the paper's protocol, which leaks
-    seed: int = 0
-    validation_size: float = 0.1
-    test_size: float = 0.1
-    max_per_class: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.by not in ("lesion", "image"):
-            raise EdgeSkinError(f"--split must be lesion or image. Received '{self.by}'.")
-        sizes = self.validation_size, self.test_size
-        if not (min(sizes) > 0 and sum(sizes) < 1):
-            raise EdgeSkinError(
-                "--validation-size and --test-size must be fractions above 0 with a sum under 1. "
-                f"Received {sizes[0]} and {sizes[1]}."
-            )
-        if self.max_per_class is not None and self.max_per_class < len(SUBSETS):
-            raise EdgeSkinError(
-                f"--max-per-class must be 3 or more. Received {self.max_per_class}."
-            )
-
-    @property
-    def leaky(self) -> bool:
-        return self.by == "image"
+__all__ = ["Split", "SplitOptions", "describe", "split_dataset"]
 
 
 def split_dataset(
@@ -50,8 +23,35 @@ def split_dataset(
 ) -> Split:
     """Each subset's records. Split by image, the test subset is the validation subset too.
 
-    `inherited` is what a parent or teacher run was trained on, and what it was tuned on.
+    `inherited` is what a parent or teacher run was trained on, and what it was validated on.
     """
+    records = _without_conflicts(dataset, progress)
+    records.sort(key=lambda record: _shuffle_key(record, options.seed))
+    if options.leaky:
+        split = _by_image(records, options)
+    elif options.hold_out:
+        split = _holding_out(dataset, records, options, progress)
+    elif options.fold_numbers:
+        split = _by_fold(records, options, *options.fold_numbers)
+    else:
+        split = _by_group(records, options, progress, test=True)
+    if inherited is not None:
+        split = _move_seen_images(split, dataset, *inherited, options, progress)
+    if options.max_per_class is not None:
+        before = sum(map(len, split.values()))
+        whole = {TEST: split.pop(TEST)} if options.hold_out or options.fold else {}
+        split = capped(split, options.max_per_class) | whole
+        dropped = before - sum(map(len, split.values()))
+        progress.note(f"Left out {dropped:,} images to keep to {options.max_per_class:,} a class.")
+    if options.leaky:
+        split[VALIDATION] = split[TEST]
+    _check_classes(dataset, split, options, progress)
+    if options.leaky:
+        progress.note(_leak(split))
+    return split
+
+
+def _without_conflicts(dataset: Dataset, progress: Progress) -> list[Record]:
     conflicting = {record.picture for copies in dataset.conflicts for record in copies}
     records = [record for record in dataset.records if record.picture not in conflicting]
     if conflicting:
@@ -67,17 +67,7 @@ def split_dataset(
         raise EdgeSkinError(
             f"{dataset.path} must have two classes or more. Found: {found}. Add another class."
         )
-    records.sort(key=lambda record: _shuffle_key(record, options.seed))
-    split = _by_image(records, options) if options.leaky else _by_group(records, options, progress)
-    if inherited is not None:
-        split = _honouring(split, dataset, *inherited, options.leaky, progress)
-    if options.max_per_class is not None:
-        split = _capped(split, options.max_per_class, progress)
-    if options.leaky:
-        split[VALIDATION] = split[TEST]
-        progress.note(_leak(split))
-    _check_classes(dataset, split, progress)
-    return split
+    return records
 
 
 def _shuffle_key(record: Record, seed: int) -> tuple[bytes, str]:
@@ -85,13 +75,27 @@ def _shuffle_key(record: Record, seed: int) -> tuple[bytes, str]:
     return hashlib.sha256(f"{seed}:{name}".encode(errors="replace")).digest(), record.digest
 
 
-def _by_group(records: list[Record], options: SplitOptions, progress: Progress) -> Split:
+def _groups(records: list[Record]) -> list[Group]:
     groups = defaultdict(list)
     for record in records:
         groups[record.group].append(record)
+    return list(groups.values())
+
+
+def _shuffled(groups: list[Group], seed: int) -> list[Group]:
+    # Ranked by one fixed member: by its lowest key, a large group would come early more often.
+    return sorted(
+        groups, key=lambda g: _shuffle_key(min(g, key=lambda r: r.sample.image.image_id), seed)
+    )
+
+
+def _by_group(
+    records: list[Record], options: SplitOptions, progress: Progress, *, test: bool
+) -> Split:
+    """Keep the datasets' own subsets, and deal the rest. `test`: deal into the test subset too."""
     split: Split = {subset: [] for subset in SUBSETS}
     free, crossing = [], []
-    for members in groups.values():
+    for members in _groups(records):
         # A group that crosses the dataset's own split stays only on its most held-out side.
         subset = max((record.sample.subset or TRAIN for record in members), key=SUBSETS.index)
         kept = [record for record in members if record.sample.subset in (subset, "")]
@@ -101,68 +105,65 @@ def _by_group(records: list[Record], options: SplitOptions, progress: Progress) 
         else:
             split[subset] += kept
     if not free:  # The folder is one held-out part of something else: its name is no split.
-        split, free, crossing = {subset: [] for subset in SUBSETS}, list(groups.values()), []
+        split, free, crossing = {subset: [] for subset in SUBSETS}, _groups(records), []
     if crossing:
         progress.note(
             f"The dataset's own split leaks: left out {len(crossing):,} images whose patient, "
             f"lesion or picture is also in a held-out subset. The first: {crossing[0].sample.image}"
         )
-    # Ranked by one fixed member: by its luckiest, a large group would come early more often.
-    free.sort(
-        key=lambda g: _shuffle_key(min(g, key=lambda r: r.sample.image.image_id), options.seed)
-    )
-    sizes = {VALIDATION: options.validation_size, TEST: options.test_size}
+    sizes = {VALIDATION: options.validation_size} | ({TEST: options.test_size} if test else {})
     # A dataset that brings a subset of its own is dealt only into those that it lacks.
     given = {(record.sample.dataset, subset) for subset in sizes for record in split[subset]}
     pools = defaultdict(list)
-    for group in free:
+    for group in _shuffled(free, options.seed):
         origins = {record.sample.dataset for record in group}
         pools[tuple(s for s in sizes if all((d, s) not in given for d in origins))].append(group)
     several = len({record.sample.dataset for record in records}) > 1
     for lacking, pool in pools.items():
-        _deal(pool, {subset: sizes[subset] for subset in lacking}, split, by_source=several)
+        deal(pool, {subset: sizes[subset] for subset in lacking}, split, by_source=several)
     return split
 
 
-def _deal(
-    groups: list[list[Record]], sizes: dict[str, float], split: Split, *, by_source: bool
-) -> None:
-    """Deal whole groups until each subset has its fraction of each stratum, the rarest first.
+def _holding_out(
+    dataset: Dataset, records: list[Record], options: SplitOptions, progress: Progress
+) -> Split:
+    held = set(dataset.from_source(options.hold_out))
+    groups = {record.group for record in held}
+    rest = [record for record in records if record.group not in groups]
+    if not rest:
+        raise EdgeSkinError(
+            f"--hold-out {options.hold_out} leaves nothing to train on. Add another dataset."
+        )
+    split = _by_group(rest, options, progress, test=False)
+    test = [record for record in records if record in held]
+    for count, what in (
+        (len(records) - len(rest) - len(test), "that show a held-out patient or lesion"),
+        (len(split[TEST]), "that are in their own dataset's test subset"),
+    ):
+        if count:
+            progress.note(f"Left out {count:,} images of other sources {what}.")
+    return split | {TEST: test}
 
-    A stratum is a class, or with `by_source` one source's images of a class.
-    """
 
-    def strata(records: Iterable[Record]) -> Counter[tuple[str, str]]:
-        return Counter((r.sample.label, r.sample.source if by_source else "") for r in records)
-
-    totals = strata(record for group in groups for record in group)
-    by_stratum = defaultdict(list)
-    for group in groups:
-        by_stratum[min(strata(group), key=lambda key: (totals[key], key))].append(group)
-    groups_left = Counter(label for (label, _), members in by_stratum.items() for _ in members)
-    dealt: dict[str, Counter[tuple[str, str]]] = {subset: Counter() for subset in SUBSETS}
-    reached: set[tuple[str, str]] = set()
-    # What rounding leaves over in one source is owed to the same class in the next.
-    owed: dict[tuple[str, str], float] = defaultdict(float)
-    for stratum in sorted(by_stratum, key=lambda key: (totals[key], key)):
-        label = stratum[0]
-        due = {name: size * totals[stratum] + owed[name, label] for name, size in sizes.items()}
-        for group in by_stratum[stratum]:
-            counts = strata(group)
-            # A class reaches every subset that it can, and training first of all.
-            empty = [subset for subset in (TRAIN, *sizes) if (subset, label) not in reached]
-            short = [s for s in sizes if dealt[s][stratum] + counts[stratum] / 2 < due[s]]
-            subset = empty[0] if groups_left[label] <= len(empty) else next(iter(short), TRAIN)
-            groups_left[label] -= 1
-            reached.update((subset, name) for name, _ in counts)
-            dealt[subset].update(counts)
-            split[subset] += group
-        owed.update({(subset, label): due[subset] - dealt[subset][stratum] for subset in sizes})
+def _by_fold(records: list[Record], options: SplitOptions, fold: int, count: int) -> Split:
+    """The dataset's own subsets are not used, since every image is to be tested once."""
+    groups = _shuffled(_groups(records), options.seed)
+    if len(groups) < count:
+        raise EdgeSkinError(
+            f"--fold {options.fold} needs {count} lesions or patients, and there are "
+            f"{len(groups)}. Use fewer folds."
+        )
+    test = [record for group in deal_folds(groups, count)[fold - 1] for record in group]
+    tested = {record.group for record in test}
+    rest = [group for group in groups if group[0].group not in tested]
+    split: Split = {TRAIN: [], VALIDATION: [], TEST: test}
+    deal(rest, {VALIDATION: options.validation_size}, split, by_source=True)
+    return split
 
 
 def _by_image(records: list[Record], options: SplitOptions) -> Split:
-    totals = _counts(records)
-    quota = _apportion(math.ceil(round(options.test_size * len(records), 6)), totals)
+    totals = class_counts(records)
+    quota = apportion(math.ceil(round(options.test_size * len(records), 6)), totals)
     split: Split = {subset: [] for subset in SUBSETS}
     for record in records:
         quota[record.sample.label] -= 1
@@ -170,55 +171,43 @@ def _by_image(records: list[Record], options: SplitOptions) -> Split:
     return split
 
 
-def _honouring(
-    split: Split, dataset: Dataset, trained: Seen, tuned: Seen, leaky: bool, progress: Progress
+def _move_seen_images(
+    split: Split,
+    dataset: Dataset,
+    trained: Seen,
+    validated: Seen,
+    options: SplitOptions,
+    progress: Progress,
 ) -> Split:
     """Move what another run has seen out of the subsets whose scores it would flatter."""
-    trained_groups, tuned_groups = trained.groups_in(dataset), tuned.groups_in(dataset)
-    honoured: Split = {subset: [] for subset in SUBSETS}
+    trained_groups, validated_groups = trained.groups_in(dataset), validated.groups_in(dataset)
+    result: Split = {subset: [] for subset in SUBSETS}
     moved = 0
     for subset, records in split.items():
         for record in records:
             place = subset
-            if record in trained if leaky else record.group in trained_groups:
+            if record in trained if options.leaky else record.group in trained_groups:
                 place = TRAIN
-            elif subset == TEST and not leaky and record.group in tuned_groups:
+            elif subset == TEST and not options.leaky and record.group in validated_groups:
                 place = VALIDATION
-            honoured[place].append(record)
+            if subset == TEST != place and options.hold_out:
+                raise EdgeSkinError(
+                    f"--hold-out {options.hold_out} would be no test: the parent run or a teacher "
+                    f"has seen it, as {record.sample.image}. Start from other weights."
+                )
+            result[place].append(record)
             moved += place != subset
+    if moved and not result[TEST if options.leaky else VALIDATION]:
+        raise EdgeSkinError(
+            f"{dataset.path} has nothing left to validate on: the parent run or a teacher was "
+            "trained on these lesions. Add other images, or start from other weights."
+        )
     if moved:
         progress.note(
             f"Moved {moved:,} held-out images that the parent or a teacher has seen. "
             "To keep them, use that run's --split and --split-seed."
         )
-    return honoured
-
-
-def _capped(split: Split, cap: int, progress: Progress) -> Split:
-    """Thin each subset in proportion. No image changes sides, so capped runs share a test set."""
-    counts = {subset: _counts(records) for subset, records in split.items()}
-    quota = {}
-    for label in {label for count in counts.values() for label in count}:
-        spare = Counter({s: count[label] - 1 for s, count in counts.items() if count[label]})
-        shares = _apportion(min(cap - len(spare), spare.total()), spare)
-        quota.update({(subset, label): 1 + shares[subset] for subset in spare})
-    capped: Split = {subset: [] for subset in split}
-    for subset, records in split.items():
-        for record in records:
-            quota[subset, record.sample.label] -= 1
-            if quota[subset, record.sample.label] >= 0:
-                capped[subset].append(record)
-    dropped = sum(map(len, split.values())) - sum(map(len, capped.values()))
-    progress.note(f"Left out {dropped:,} images to keep to {cap:,} a class.")
-    return capped
-
-
-def _apportion(seats: int, weights: Counter[str]) -> Counter[str]:
-    """Whole shares of `seats`, by the largest-remainder rule."""
-    exact = {key: divmod(seats * weight, weights.total() or 1) for key, weight in weights.items()}
-    shares = Counter({key: whole for key, (whole, _) in exact.items()})
-    shares.update(sorted(exact, key=lambda key: (-exact[key][1], key))[: seats - shares.total()])
-    return shares
+    return result
 
 
 def _leak(split: Split) -> str:
@@ -231,24 +220,24 @@ def _leak(split: Split) -> str:
     )
 
 
-def _check_classes(dataset: Dataset, split: Split, progress: Progress) -> None:
-    counts = {subset: _counts(records) for subset, records in split.items()}
+def _check_classes(
+    dataset: Dataset, split: Split, options: SplitOptions, progress: Progress
+) -> None:
+    counts = {subset: class_counts(records) for subset, records in split.items()}
     if len(counts[TRAIN]) < 2 or not counts[VALIDATION]:
         raise EdgeSkinError(
             f"{dataset.path} is too small to split: it must have two classes to train on and an "
             "image to validate on. Add images, of at least 3 lesions or patients a class."
         )
+    expected = (TRAIN, VALIDATION) if options.hold_out else SUBSETS
     for label in dataset.classes:
-        if lacking := [subset for subset in SUBSETS if not counts[subset][label]]:
+        if lacking := [subset for subset in expected if not counts[subset][label]]:
             progress.note(
                 f"Class '{label}' is too small to appear in every subset: {' and '.join(lacking)} "
                 "will have none of it. Add images of other lesions or patients."
             )
 
 
-def _counts(records: Iterable[Record]) -> Counter[str]:
-    return Counter(record.sample.label for record in records)
-
-
 def describe(split: Split) -> str:
+    """Such as "80 train, 10 validation, 10 test"."""
     return ", ".join(f"{len(records):,} {subset}" for subset, records in split.items())

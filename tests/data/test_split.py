@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -19,12 +20,36 @@ def made_up(rows):
         Record(Sample(Source(Path(f"{i}.jpg")), label, subset=subset), f"{i:012}", 99, i, group)
         for i, (label, group, subset) in enumerate(rows)
     )
-    return Dataset(Path("made-up"), "made up", records, (), (), (), ())
+    return Dataset((Path("made-up"),), ("made up",), records, (), (), (), ())
 
 
 def singles(**counts):
     labels = [label for label, count in counts.items() for _ in range(count)]
     return made_up([(label, group, "") for group, label in enumerate(labels)])
+
+
+def from_sources(**sources):
+    """Several datasets, each given as its list of (label, group) rows."""
+    rows = [
+        (number, name, *row) for number, (name, own) in enumerate(sources.items()) for row in own
+    ]
+    plain = made_up([(label, group, "") for _, _, label, group in rows])
+    records = tuple(
+        replace(record, sample=replace(record.sample, source=name, dataset=number))
+        for record, (number, name, _, _) in zip(plain.records, rows, strict=True)
+    )
+    return replace(plain, paths=tuple(map(Path, sources)), records=records)
+
+
+def two_clinics():
+    return from_sources(
+        large=[("ab"[i % 2], i) for i in range(1000)],
+        small_clinic=[("ab"[i % 2], 5000 + i) for i in range(40)],
+    )
+
+
+def by_source(records):
+    return Counter((r.sample.source, r.sample.label) for r in records)
 
 
 def counts(split):
@@ -128,3 +153,57 @@ def test_what_another_run_saw_stays_out_of_the_test_subset():
 def test_one_class_is_refused():
     with pytest.raises(EdgeSkinError, match="Found: a"):
         split_dataset(singles(a=30), SplitOptions())
+
+
+def test_each_source_has_its_fraction_of_each_class():
+    split = split_dataset(two_clinics(), SplitOptions())
+    expected = {(s, c): n for s, n in (("large", 50), ("small_clinic", 2)) for c in "ab"}
+    assert by_source(split["test"]) == by_source(split["validation"]) == expected
+
+
+def test_many_tiny_sources_still_fill_the_held_out_subsets():
+    data = from_sources(**{f"s{i}": [("a", 2 * i), ("b", 2 * i + 1)] for i in range(50)})
+    assert counts(split_dataset(data, SplitOptions()))[1:] == [{"a": 5, "b": 5}] * 2
+
+
+def test_a_cap_takes_from_the_large_source():
+    split = split_dataset(two_clinics(), SplitOptions(max_per_class=60))
+    kept = by_source(record for records in split.values() for record in records)
+    assert kept == {(s, c): n for s, n in (("large", 40), ("small_clinic", 20)) for c in "ab"}
+
+
+def test_a_held_out_source_is_the_whole_test_and_its_lesions_are_nowhere_else(notes):
+    data = from_sources(
+        large=[("ab"[i % 2], i) for i in range(100)],
+        small_clinic=[("ab"[i % 2], 98 + i) for i in range(40)],
+    )
+    split = split_dataset(data, SplitOptions(hold_out="Small Clinic", max_per_class=10), notes)
+    assert by_source(split["test"]) == {("small_clinic", "a"): 20, ("small_clinic", "b"): 20}
+    assert max(r.group for r in split["train"] + split["validation"]) < 98
+    assert "Left out 2 images of other sources that show a held-out" in notes.text
+    with pytest.raises(EdgeSkinError, match="Choose from: large, small_clinic"):
+        split_dataset(data, SplitOptions(hold_out="other"))
+    inherited = Seen.of(data.records[-1:]), Seen()
+    with pytest.raises(EdgeSkinError, match="would be no test"):
+        split_dataset(data, SplitOptions(hold_out="small_clinic"), inherited=inherited)
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 10**6), st.integers(2, 6))
+def test_folds_test_every_image_once_and_keep_groups_whole(seed, folds):
+    chance = random.Random(seed)
+    groups = [chance.randrange(90) for _ in range(120)]
+    data = made_up([("ab"[g % 3 > 0], g, chance.choice(["train", "test"])) for g in groups])
+    splits = [split_dataset(data, SplitOptions(fold=f"{k + 1}/{folds}")) for k in range(folds)]
+    assert Counter(r for split in splits for r in split["test"]) == Counter(data.records)
+    for split in splits:
+        assert sum(map(len, split.values())) == 120
+        assert sum(len({r.group for r in part}) for part in split.values()) == len(set(groups))
+    rare = [counts(split)[2]["a"] for split in splits]
+    assert max(rare) - min(rare) <= 2
+
+
+@pytest.mark.parametrize("fold", ["0/5", "6/5", "1/1", "3", "a/b", "1/1000"])
+def test_a_bad_fold_is_refused(fold):
+    with pytest.raises(EdgeSkinError, match="--fold must be K/N"):
+        SplitOptions(fold=fold)
