@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 def card(model: options.Model = None, json: options.Json = False) -> None:
     """Show what a model is, what it was trained on, and its limits."""
     from edgeskin.edge_runtime.card import require_card
-    from edgeskin.edge_runtime.classifier import BUNDLED_MODEL
     from edgeskin.edge_runtime.litert import read_model
+    from edgeskin.edge_runtime.model_names import resolve_model
 
-    model = model or BUNDLED_MODEL
-    found = require_card(read_model(model), model)
+    path = resolve_model(model)
+    found = require_card(read_model(path), path)
     if json:
         print_json(found)
         return
