@@ -4,27 +4,26 @@ import io
 import json
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
 
 from edgeskin.arrays import Pixels
-from edgeskin.data.synthetic import CLASSES, draw_lesion
-from edgeskin.edge_runtime.classifier import Classifier, Prediction
-from edgeskin.edge_runtime.photo import load_pixels
+from edgeskin.edge_runtime.classifier import Classifier
+from edgeskin.edge_runtime.prediction import Prediction
 from edgeskin.files import check_new_folder, write_atomically
+from edgeskin.kit_pictures import PICTURES, Picture, draw_square, encoded
 
 FORMAT_VERSION = 1
 EXPECTED_FILE = "expected.json"
-_SAME_PIXELS_TOLERANCE = 0.01
-_RESIZED_TOLERANCE = 0.05
+_SAME_PIXELS_TOLERANCE = 0.01  # on probabilities, when an app need not resize
+_RESIZED_TOLERANCE = 0.05  # the least on probabilities, when it must
 _PIXEL_TOLERANCE = 3.0
-_CANDIDATES = 8
-_OTHER_RESIZERS = (Image.Resampling.BOX, Image.Resampling.BILINEAR, Image.Resampling.BICUBIC)
-_TURN_CLOCKWISE = 6  # in EXIF
+_SEEDS = 64  # drawings to look through for those that are in scope
+_TRIALS = 12  # of those, for each picture
+_OTHER_RESIZERS = (Image.Resampling.BOX, Image.Resampling.BILINEAR, Image.Resampling.LANCZOS)
 
 
 @dataclass(frozen=True)
@@ -37,29 +36,43 @@ class Case:
     expected: Prediction
 
 
+@dataclass(frozen=True)
+class _Trial:
+    content: bytes
+    pixels: Pixels
+    answer: Prediction
+    # What other antialiasing resizers do to the answer: an app's must be allowed to do the same.
+    verdict_changes: bool
+    probability_change: float
+
+
 def write_kit(out: Path | str, model: str | os.PathLike[str] | None = None) -> list[Case]:
-    """Write the pictures, and `expected.json`, into a new folder. No model: the bundled one."""
+    """Write the pictures, and `expected.json`, into a new folder. `model` is as for Classifier."""
     out, classifier = Path(out), Classifier(model)
     check_new_folder(out)
+    size_px = classifier.card.image_size_px
+    in_scope = [s for s in range(_SEEDS) if classifier.predict(draw_square(s, size_px)).in_scope]
+    seeds = in_scope or list(range(_SEEDS))
     files: dict[str, bytes] = {}
     cases = []
-    for name, (checks, draw) in _PICTURES.items():
-        trials = (
-            _tried(draw(seed, classifier.card.image_size_px), classifier)
-            for seed in range(_CANDIDATES)
-        )
-        sway, files[name], pixels = min(trials, key=lambda trial: trial[0])
-        exact = Image.open(io.BytesIO(files[name])).size == pixels.shape[:2]
-        input_name = name if exact else f"{Path(name).stem}-input.png"
-        files[input_name] = _encoded(Image.fromarray(pixels))
-        resized = min(max(math.ceil(200 * sway) / 100, _RESIZED_TOLERANCE), 1)
-        tolerances = (0, _SAME_PIXELS_TOLERANCE) if exact else (_PIXEL_TOLERANCE, resized)
-        answer = classifier.predict_pixels(pixels)
-        cases.append(Case(name, checks, input_name, tolerances[0], tolerances[1], answer))
+    for index, (name, picture) in enumerate(PICTURES.items()):
+        # Each picture starts at another drawing, so that the kit holds several answers.
+        trial = _steadiest(picture, [*seeds[index:], *seeds[:index]][:_TRIALS], classifier)
+        files[name] = trial.content
+        if Image.open(io.BytesIO(trial.content)).size == (size_px, size_px):
+            case = Case(name, picture.checks, name, 0, _SAME_PIXELS_TOLERANCE, trial.answer)
+        else:
+            twice = math.ceil(200 * trial.probability_change) / 100
+            tolerance = min(max(twice, _RESIZED_TOLERANCE), 1)
+            input_name = f"{Path(name).stem}-input.png"
+            files[input_name] = encoded(Image.fromarray(trial.pixels))
+            case = Case(name, picture.checks, input_name, _PIXEL_TOLERANCE, tolerance, trial.answer)
+        cases.append(case)
     expected = {
         "format_version": FORMAT_VERSION,
         "about": "Generated pictures, for testing software. They say nothing about real skin.",
         "model_crc32": classifier.card.model_crc32,
+        "framing": classifier.card.framing,
         "cases": list(map(asdict, cases)),
     }
     files[EXPECTED_FILE] = json.dumps(expected, indent=2).encode()  # Last: it marks a whole kit.
@@ -68,55 +81,32 @@ def write_kit(out: Path | str, model: str | os.PathLike[str] | None = None) -> l
     return cases
 
 
-def _tried(content: bytes, classifier: Classifier) -> tuple[float, bytes, Pixels]:
-    """First, how far other sound resizers move the answer: the steadiest drawing is kept."""
-    size_px = classifier.card.image_size_px
-    pixels = load_pixels(content, size_px, framing=classifier.card.framing)
+def _steadiest(picture: Picture, seeds: Sequence[int], classifier: Classifier) -> _Trial:
+    """The first drawing in scope whose answer other resizers barely move, or else the best."""
+    card = classifier.card
+    ranked = []
+    for seed in seeds:
+        trial = _try(picture.draw(seed, card.image_size_px, card.framing), classifier)
+        refused = picture.shows_lesion and not trial.answer.in_scope
+        faults = trial.verdict_changes, refused, trial.probability_change
+        if faults <= (False, False, _RESIZED_TOLERANCE / 2):
+            return trial
+        ranked.append((faults, trial))
+    return min(ranked, key=lambda pair: pair[0])[1]
+
+
+def _try(content: bytes, classifier: Classifier) -> _Trial:
+    pixels = classifier.load_pixels(content)
     ours = classifier.predict_pixels(pixels)
     upright = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
-    sway = 0.0
-    for resizer in _OTHER_RESIZERS:
-        other = classifier.predict(ImageOps.fit(upright, (size_px, size_px), resizer))
-        if (other.label, other.refer, other.in_scope) != (ours.label, ours.refer, ours.in_scope):
-            sway = 1
-        sway = max(sway, *(abs(p - other.probabilities[k]) for k, p in ours.probabilities.items()))
-    # Among equals, a picture that is in scope exercises more of an app.
-    return sway + 1e-6 * (not ours.in_scope), content, pixels
-
-
-def _encoded(picture: Image.Image, kind: str = "PNG", **options: object) -> bytes:
-    content = io.BytesIO()
-    picture.save(content, kind, **options)
-    return content.getvalue()
-
-
-def _drawing(seed: int, size_px: int, shape: tuple[int, int]) -> Image.Image:
-    """Lit from one corner, so that no flip or turn gives the same pixels."""
-    square = draw_lesion(CLASSES[seed % len(CLASSES)], seed, (size_px, size_px))
-    rows, columns = np.indices((size_px, size_px, 1))[:2] / size_px
-    lit = Image.fromarray((square * (1 - 0.25 * rows - 0.12 * columns)).astype(np.uint8))
-    return ImageOps.pad(lit, (shape[0] * size_px, shape[1] * size_px), color="navy")
-
-
-def _sideways(seed: int, size_px: int) -> bytes:
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = _TURN_CLOCKWISE
-    stored = _drawing(seed, size_px, (3, 4)).transpose(Image.Transpose.ROTATE_90)
-    return _encoded(stored, "JPEG", quality=95, exif=exif)
-
-
-_PICTURES: dict[str, tuple[str, Callable[[int, int], bytes]]] = {
-    "square.png": (
-        "RGB order, bytes left unscaled, and the order of the labels",
-        lambda seed, size_px: _encoded(_drawing(seed, size_px, (1, 1))),
-    ),
-    "wide.png": (
-        "the centre square, and resizing",
-        lambda seed, size_px: _encoded(_drawing(seed, size_px, (3, 2))),
-    ),
-    "sideways.jpg": ("EXIF orientation", _sideways),
-    "black.png": (
-        "the scope output",
-        lambda _, size_px: _encoded(Image.new("RGB", (size_px, size_px))),
-    ),
-}
+    if classifier.card.framing == "centre":
+        upright = ImageOps.fit(upright, (min(upright.size),) * 2)
+    size = pixels.shape[1], pixels.shape[0]
+    others = [classifier.predict(upright.resize(size, resizer)) for resizer in _OTHER_RESIZERS]
+    verdicts = {(answer.label, answer.refer, answer.in_scope) for answer in (ours, *others)}
+    change = max(
+        abs(probability - other.probabilities[name])
+        for other in others
+        for name, probability in ours.probabilities.items()
+    )
+    return _Trial(content, pixels, ours, len(verdicts) > 1, change)

@@ -1,19 +1,28 @@
 import json
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
 from edgeskin import Classifier
 from edgeskin.kit import write_kit
+from tests.edge_runtime.handmade import handmade_model
+
+FORMAT_1 = Path(__file__).parent / "stored/format-1/model-int8.tflite"
 
 
-@pytest.fixture(scope="module", params=["trained here", "bundled"])
-def kit(request, model, tmp_path_factory):
-    path, folder = model if request.param != "bundled" else None, tmp_path_factory.mktemp("kit")
-    write_kit(folder, path)
+@pytest.fixture(
+    scope="module", params=["handmade", FORMAT_1, "small"], ids=["whole", "old", "small"]
+)
+def kit(request, tmp_path_factory):
+    model, folder = request.param, tmp_path_factory.mktemp("kit")
+    if model == "handmade":
+        model = handmade_model(tmp_path_factory.mktemp("model") / "m.tflite")
+    write_kit(folder, model)
     cases = json.loads((folder / "expected.json").read_text())["cases"]
-    return folder, {case["picture"]: case for case in cases}, Classifier(path)
+    return folder, {case["picture"]: case for case in cases}, Classifier(model)
 
 
 def failures(kit, prepare):
@@ -32,23 +41,42 @@ def failures(kit, prepare):
     return {name for name, case in cases.items() if not passes(case)}
 
 
-def soundly(picture, size):
-    return ImageOps.fit(ImageOps.exif_transpose(picture), size, Image.Resampling.HAMMING)
+def app(kit, resize=Image.Resampling.HAMMING, *, upright=True, right_framing=True):
+    """How an app prepares its pixels. `resize` is a Pillow filter, or a function of an array."""
+
+    def prepare(picture, size):
+        picture = ImageOps.exif_transpose(picture) if upright else picture
+        if (kit[2].card.framing == "centre") == right_framing:
+            picture = ImageOps.fit(picture, (min(picture.size),) * 2)
+        return (
+            resize(np.asarray(picture), size) if callable(resize) else picture.resize(size, resize)
+        )
+
+    return prepare
 
 
 def test_a_sound_app_with_another_resizer_passes(kit):
-    assert failures(kit, soundly) == set()
+    assert failures(kit, app(kit)) == set()
+    assert failures(kit, app(kit, lambda *x: cv2.resize(*x, interpolation=cv2.INTER_AREA))) == set()
     assert max(case["probability_tolerance"] for case in kit[1].values()) <= 0.1
-    assert kit[1]["black.png"]["expected"]["in_scope"] is False
+
+
+def test_only_the_black_picture_is_out_of_scope(kit):
+    assert [name for name, c in kit[1].items() if not c["expected"]["in_scope"]] == ["black.png"]
 
 
 def test_each_common_fault_fails_it(kit):
-    assert failures(kit, ImageOps.fit) == {"sideways.jpg"}
-    assert "wide.png" in failures(kit, Image.Image.resize)
-    assert "square.png" in failures(kit, lambda *x: np.asarray(soundly(*x))[..., ::-1].copy())
+    assert failures(kit, app(kit, upright=False)) == {"sideways.jpg"}
+    assert "wide.png" in failures(kit, app(kit, right_framing=False))
+    assert "square.png" in failures(kit, lambda *x: np.asarray(app(kit)(*x))[..., ::-1].copy())
 
 
-def test_it_overwrites_nothing(cli, model, tmp_path):
-    assert cli("kit", model, "--out", tmp_path / "kit").returncode == 0
-    again = cli("kit", model, "--out", tmp_path / "kit")
+@pytest.mark.parametrize("resize", [Image.Resampling.NEAREST, cv2.resize])
+def test_a_resizer_that_skips_pixels_fails_it(kit, resize):
+    assert "detail.png" in failures(kit, app(kit, resize))
+
+
+def test_it_overwrites_nothing(cli, tmp_path):
+    assert cli("kit", FORMAT_1, "--out", tmp_path / "kit").returncode == 0
+    again = cli("kit", "small", "--out", tmp_path / "kit")
     assert (again.returncode, "already exists" in again.stderr) == (1, True)

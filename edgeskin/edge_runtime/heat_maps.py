@@ -1,12 +1,11 @@
 """Drawing a prediction's heat map over its photo."""
 
 import io
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from edgeskin.edge_runtime.classifier import Classifier
 from edgeskin.edge_runtime.photo import Framing, Photo, load_upright
@@ -17,7 +16,7 @@ from edgeskin.files import check_writable, write_atomically
 
 CAPTION = "A heat map shows where the model looked, not where cancer is."
 _SIDE_PX = 640
-_COLOUR = (0, 255, 255)  # Cyan: no skin or lesion has it, so it cannot be taken for redness.
+_COLOUR = (255, 255, 0)  # Yellow: red or blue could be taken for a sign in the lesion itself.
 _OPACITY_AT_FULL_HEAT = 0.55
 
 
@@ -80,8 +79,11 @@ class HeatMapFolder:
 
 
 def _caption() -> Image.Image:
-    """Drawn small and enlarged, because Pillow before 10.1 has its font in only one size."""
-    strip = Image.new("RGB", (_SIDE_PX // 2, 44))
-    text = f"Cyan: evidence for the malignant classes.\n{textwrap.fill(CAPTION, 40)}"
-    ImageDraw.Draw(strip).multiline_text((6, 3), text, "white", spacing=2)
-    return strip.resize((_SIDE_PX, 2 * strip.height), Image.Resampling.LANCZOS)
+    try:
+        font = ImageFont.load_default(20)
+    except TypeError:  # Raspberry Pi OS Bookworm's Pillow has its font in one size only.
+        font = ImageFont.load_default()
+    strip = Image.new("RGB", (_SIDE_PX, 64))
+    text = f"Yellow marks evidence for the malignant classes.\n{CAPTION}"
+    ImageDraw.Draw(strip).multiline_text((12, 8), text, "white", font)
+    return strip

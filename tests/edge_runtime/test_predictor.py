@@ -12,7 +12,6 @@ from edgeskin.edge_runtime.heat_maps import draw_heat_map
 from edgeskin.edge_runtime.reasons import why_not_assessed
 from tests.edge_runtime.handmade import BLACK, SKIN, handmade_model, malignancy_of, spot
 
-# The model refers from a darkness of 37.
 LESION = draw_lesion("nv", 1, (160, 160))
 
 
@@ -36,6 +35,7 @@ def test_a_lesion_with_mostly_bad_photos_is_referred(classifier):
 
 
 def test_a_video_near_the_threshold_does_not_flicker(classifier):
+    # The model refers from a darkness of 37.
     frames = [spot(int(darkness)) for darkness in np.random.default_rng(0).integers(28, 45, 100)]
 
     def flips(answers):
@@ -72,8 +72,7 @@ def test_heat_is_drawn_over_the_lesion_of_a_sideways_photo(tmp_path, framing):
     Image.fromarray(upright).rotate(90, expand=True).save(tmp_path / "a.png", exif=exif)
     answer = Classifier(handmade_model(tmp_path / "m", framing=framing)).predict(tmp_path / "a.png")
     drawn = draw_heat_map(tmp_path / "a.png", answer, framing)
-    red, _, blue = drawn.getpixel((240, 60))
-    assert blue > red
+    assert drawn.getpixel((240, 60))[1] > 130  # Untinted, its green is 50.
     assert drawn.getpixel((600, 60)) == drawn.getpixel((240, 290)) == SKIN
 
 
