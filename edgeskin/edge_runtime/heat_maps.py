@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from edgeskin.arrays import Floats
 from edgeskin.edge_runtime.classifier import Classifier
 from edgeskin.edge_runtime.photo import Framing, Photo, load_upright
 from edgeskin.edge_runtime.prediction import Prediction
@@ -18,6 +19,7 @@ CAPTION = "A heat map shows where the model looked, not where cancer is."
 _SIDE_PX = 640
 _COLOUR = (255, 255, 0)  # Yellow: red or blue could be taken for a sign in the lesion itself.
 _OPACITY_AT_FULL_HEAT = 0.55
+_CONTOURS = (0.25, 0.5, 0.75)
 
 
 def draw_heat_map(photo: Photo, prediction: Prediction, framing: Framing) -> Image.Image:
@@ -28,11 +30,10 @@ def draw_heat_map(photo: Photo, prediction: Prediction, framing: Framing) -> Ima
         )
     picture = load_upright(photo, _SIDE_PX)
     width, height = picture.size if framing == "whole" else (min(picture.size),) * 2
-    opacity = 255 * _OPACITY_AT_FULL_HEAT * np.clip(prediction.heat_map, 0, 1)
-    mask = Image.fromarray(opacity.astype(np.uint8))
+    heat = Image.fromarray(np.clip(prediction.heat_map, 0, 1).astype(np.float32))
+    mask = _tint_and_contours(np.asarray(heat.resize((width, height), Image.Resampling.BILINEAR)))
     left, top = (picture.width - width) // 2, (picture.height - height) // 2
-    box = left, top, left + width, top + height
-    picture.paste(_COLOUR, box, mask.resize((width, height), Image.Resampling.BILINEAR))
+    picture.paste(_COLOUR, (left, top, left + width, top + height), mask)
     caption = _caption()
     page = Image.new("RGB", (_SIDE_PX, picture.height + caption.height))
     page.paste(picture, ((_SIDE_PX - picture.width) // 2, 0))
@@ -76,6 +77,15 @@ class HeatMapFolder:
             else:
                 target.unlink(missing_ok=True)  # An earlier run's would pass for this one's.
             yield image, result
+
+
+def _tint_and_contours(heat: Floats) -> Image.Image:
+    """The colour's opacity. Without contour lines, a faint tint would pass for the lighting."""
+    band = np.digitize(heat, _CONTOURS)
+    opacity = _OPACITY_AT_FULL_HEAT * heat
+    opacity[2:][band[2:] != band[:-2]] = 1
+    opacity[:, 2:][band[:, 2:] != band[:, :-2]] = 1
+    return Image.fromarray((255 * opacity).astype(np.uint8))
 
 
 def _caption() -> Image.Image:
