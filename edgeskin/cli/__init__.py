@@ -9,6 +9,7 @@ import typer
 
 from edgeskin import EdgeSkinError, __version__
 from edgeskin.cli import bench, card, convert, data, demo, kit, models, predict, train
+from edgeskin.cli.app import app as phone_app
 from edgeskin.cli.terminal import complain, discard
 
 app = typer.Typer(
@@ -27,6 +28,7 @@ for _command in (
     predict.predict,
     card.card,
     kit.kit,
+    phone_app,
 ):
     app.command()(_command)
 app.add_typer(data.app, name="data")
