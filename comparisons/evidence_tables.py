@@ -6,9 +6,9 @@ from dataclasses import replace
 from store import load_benches
 
 from edgeskin.benchmarks.bench import BenchResult
-from edgeskin.benchmarks.metrics import Estimate
-from edgeskin.benchmarks.report.charts import accuracy_against
+from edgeskin.benchmarks.report.charts import cost_charts
 from edgeskin.benchmarks.report.merge import merge
+from edgeskin.metrics.intervals import Estimate
 
 Rows = Iterator[tuple[object, ...]]
 CLAIMS = {
@@ -145,7 +145,7 @@ def chart() -> bytes:
     shown += [
         replace(r, model="mobilenetv4 (the default)") for r in load_benches("default").values()
     ]
-    return accuracy_against("latency", merge(shown).points(shown[0].accuracy.data))
+    return cost_charts(merge(shown).sections[0].rows)[0].render()
 
 
 TABLES = (bundled, distillation, models, costs, leak, speed)

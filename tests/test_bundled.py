@@ -9,7 +9,8 @@ import pytest
 from PIL import Image, ImageFilter
 
 from edgeskin import Classifier
-from edgeskin.benchmarks.scoring import Scorer, unseen_records
+from edgeskin.benchmarks.scoring import Scorer
+from edgeskin.benchmarks.unseen import unseen_records
 from edgeskin.data.dataset import open_dataset
 from edgeskin.edge_runtime.classifier import BUNDLED_MODEL
 

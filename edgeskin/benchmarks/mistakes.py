@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from edgeskin.benchmarks.metrics import Outcomes
+from edgeskin.benchmarks.outcomes import NO_CLASS, Outcomes
 from edgeskin.data.dataset import Record
 from edgeskin.data.pictures import photo_of
 from edgeskin.edge_runtime.photo import load_pixels
@@ -27,24 +27,23 @@ class Mistake:
     jpeg_base64: str
 
 
-def worst_mistakes(
-    classes: Sequence[str], outcomes: Outcomes, records: Sequence[Record]
-) -> list[Mistake]:
-    """Missed cancers first; then the wrong labels that gave the true class the least."""
-    predicted = outcomes.probabilities.argmax(axis=1)
-    missed = outcomes.malignant > outcomes.referred
-    of_truth = outcomes.probabilities[np.arange(len(records)), outcomes.truth]
+def worst_mistakes(outcomes: Outcomes, records: Sequence[Record]) -> list[Mistake]:
+    """Missed cancers first; then the wrong labels whose true class was least probable."""
+    predicted, known = outcomes.predicted, outcomes.truth != NO_CLASS
+    missed = outcomes.malignant & ~outcomes.referred
+    wrong = known & (predicted != outcomes.truth)
+    of_truth = known * outcomes.probabilities[np.arange(len(records)), outcomes.truth]
     order = np.lexsort((of_truth, ~missed))
     return [
         Mistake(
             records[index].sample.image.image_id,
-            classes[outcomes.truth[index]],
-            classes[predicted[index]],
+            records[index].sample.label,
+            outcomes.classes[predicted[index]],
             float(outcomes.probabilities[index].max()),
             bool(missed[index]),
             _thumbnail(records[index]),
         )
-        for index in order[(missed | (predicted != outcomes.truth))[order]][:_COUNT]
+        for index in order[(missed | wrong)[order]][:_COUNT]
     ]
 
 

@@ -1,139 +1,151 @@
-"""Scoring a model on the part of a dataset that it has never seen."""
+"""Scoring models on the images of a dataset that none of them has seen."""
 
-import functools
-import gzip
-import operator
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from edgeskin.benchmarks.metrics import Metrics, Outcomes, measure
-from edgeskin.benchmarks.mistakes import Mistake, worst_mistakes
-from edgeskin.benchmarks.subgroups import Subgroup, break_down
+from edgeskin.benchmarks.accuracy import Accuracy
+from edgeskin.benchmarks.entries import Entry, answers, exclusions_of, members_of
+from edgeskin.benchmarks.foreign import REFER_THRESHOLD, ForeignClassifier
+from edgeskin.benchmarks.metrics import measure
+from edgeskin.benchmarks.mistakes import worst_mistakes
+from edgeskin.benchmarks.names import dataset_title
+from edgeskin.benchmarks.outcomes import NO_CLASS, Outcomes
+from edgeskin.benchmarks.referral import by_diagnosis, referral_curve, summarise
+from edgeskin.benchmarks.subgroups import break_down, traits_of
+from edgeskin.benchmarks.truth import class_indices, malignant_labels
+from edgeskin.benchmarks.unseen import is_leaky, usable_records
+from edgeskin.data.classes import display_name
 from edgeskin.data.dataset import Dataset, Record
 from edgeskin.data.pictures import photo_of
-from edgeskin.data.sample import Source
-from edgeskin.data.seen import SEEN_FILE, Seen
-from edgeskin.edge_runtime.card import read_attachment
 from edgeskin.edge_runtime.classifier import Classifier, Prediction
-from edgeskin.edge_runtime.ensemble import Ensemble
-from edgeskin.edge_runtime.litert import read_model
-from edgeskin.edge_runtime.photo import smallest_side_px
-from edgeskin.errors import EdgeSkinError
+from edgeskin.parallel import ordered_map
 from edgeskin.progress import SILENT, Progress
-
-_REASONS = {
-    "seen": "trained or tuned on",
-    "same_lesion": "of the same lesion or patient as those",
-    "unknown_class": "of classes that the model lacks",
-    "conflicting_labels": "with conflicting labels",
-    "too_small": "too small for the model",
-}
 
 
 @dataclass(frozen=True)
-class Accuracy(Metrics):
-    data: str  # the dataset's folder, without its path
-    data_classes: dict[str, int]  # of the whole dataset
-    images: int
-    lesions: int
-    leaky: bool  # The model was split by image, so these figures are too good.
-    in_scope: float  # the share of images
+class Scored:
+    """One entry's answers. `outcomes` and `predictions` have a row for each of `records`."""
+
+    entry: Entry
+    records: list[Record]
     left_out: dict[str, int]
-    subgroups: dict[str, list[Subgroup]]
-    mistakes: list[Mistake]  # empty unless thumbnails were asked for
-
-
-def explain_left_out(left_out: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {_REASONS[key]}" for key, count in left_out.items() if count)
-
-
-def unseen_records(
-    dataset: Dataset, members: Sequence[Classifier]
-) -> tuple[list[Record], dict[str, int]]:
-    """The records that all of `members` may be scored on, and why the others are left out."""
-    seen_by = [(member.card.leaky_split, _seen(member)) for member in members]
-    seen = functools.reduce(operator.or_, (each for _, each in seen_by))
-    # The paper's split keeps no lesion together: that is the leak that it is run to show.
-    groups = {group for leaky, each in seen_by if not leaky for group in each.groups_in(dataset)}
-    conflicting = {record.picture for copies in dataset.conflicts for record in copies}
-    size_px = max(member.card.image_size_px for member in members)
-
-    def reason(record: Record) -> str:
-        failed = (
-            record in seen,
-            record.group in groups,
-            record.sample.label not in members[0].classes,
-            record.picture in conflicting,
-            record.side_px < smallest_side_px(size_px),
-        )
-        return next((key for key, fails in zip(_REASONS, failed, strict=True) if fails), "")
-
-    reasons = list(map(reason, dataset.records))
-    counts = Counter(reasons)
-    left_out = {key: counts[key] for key in _REASONS}
-    if not counts[""]:
-        raise EdgeSkinError(
-            f"{dataset.path} has no image to score {members[0].path} on: "
-            f"{explain_left_out(left_out)}. Use other images."
-        )
-    return [
-        record for record, why in zip(dataset.records, reasons, strict=True) if not why
-    ], left_out
+    predictions: list[Prediction]
+    outcomes: Outcomes
 
 
 class Scorer:
-    """Scores models on one dataset. A model runs once on an image, however many ensembles ask."""
-
     def __init__(
         self, dataset: Dataset, progress: Progress = SILENT, *, thumbnails: bool = False
     ) -> None:
         self._dataset, self._progress, self._thumbnails = dataset, progress, thumbnails
-        self._answers: dict[Classifier, dict[Source, Prediction]] = defaultdict(dict)
 
-    def score(self, predictor: Classifier | Ensemble) -> Accuracy:
-        members = predictor.members if isinstance(predictor, Ensemble) else (predictor,)
-        records, left_out = unseen_records(self._dataset, members)
-        answers = [self._answers_of(member, records) for member in members]
-        predictions = answers[0]
-        if isinstance(predictor, Ensemble):
-            predictions = [predictor.vote(each) for each in zip(*answers, strict=True)]
-        classes, samples = predictor.classes, [record.sample for record in records]
-        outcomes = Outcomes(
-            truth=np.array([classes.index(sample.label) for sample in samples]),
-            probabilities=np.array([list(p.probabilities.values()) for p in predictions]),
-            groups=np.array([record.group for record in records]),
-            malignant=np.array([sample.label in predictor.malignant for sample in samples], int),
-            referred=np.array([prediction.refer for prediction in predictions], int),
-        )
+    def score(self, entry: Entry) -> Accuracy:
+        """One model's figures, on all the images that it has not seen."""
+        (scored,) = self.answer([entry], malignant_labels(self._dataset, members_of(entry)))
+        return self.accuracy(scored)
+
+    def answer(self, entries: Sequence[Entry], malignant: Collection[str]) -> list[Scored]:
+        """Run every entry on the same images. `malignant` holds the labels that are cancers."""
+        own = [exclusions_of(entry, self._dataset) for entry in entries]
+        for entry, reasons in zip(entries, own, strict=True):  # Blame the right model first.
+            usable_records(self._dataset, reasons, members_of(entry)[0].path)
+        shared = ["other_models" * any(reasons) for reasons in zip(*own, strict=True)]
+        chosen = [
+            usable_records(
+                self._dataset,
+                [mine or other for mine, other in zip(reasons, shared, strict=True)],
+                members_of(entry)[0].path,
+            )
+            for entry, reasons in zip(entries, own, strict=True)
+        ]
+        records = chosen[0][0]
+
+        def answer_one(record: Record) -> list[Prediction]:
+            photo = photo_of(record.sample.image)
+            found = answers(entries, record, lambda member: member.predict(photo))
+            return [replace(each, heat_map=None) for each in found]  # They would fill the memory.
+
+        rows = self._progress.track("Scoring", ordered_map(answer_one, records), len(records))
+        columns = map(list, zip(*rows, strict=True))
+        return [
+            Scored(entry, records, left_out, column, _outcomes(records, column, malignant))
+            for entry, (_, left_out), column in zip(entries, chosen, columns, strict=True)
+        ]
+
+    def accuracy(self, scored: Scored) -> Accuracy:
+        """The figures of one entry's answers. Comparisons and stress are left empty."""
+        records, outcomes, members = scored.records, scored.outcomes, members_of(scored.entry)
+        labels = [record.sample.label for record in records]
+        unmatched = Counter(x for x, t in zip(labels, outcomes.truth, strict=True) if t == NO_CLASS)
+        names = {label: display_name(label) for label in self._dataset.classes}
+        names |= members[0].display_names
+        diagnoses, known = by_diagnosis(outcomes, labels, names), outcomes.of_known_classes()
+        folders = [path.resolve() for path in self._dataset.paths]
         return Accuracy(
-            **vars(measure(classes, outcomes)),
-            data=self._dataset.path.resolve().name,
+            **vars(measure(outcomes)),
+            summary=summarise(diagnoses),
+            diagnoses=diagnoses,
+            data=" + ".join(folder.name for folder in folders),
+            data_title=" + ".join(map(dataset_title, folders)),
             data_classes=self._dataset.classes,
-            images=len(records),
-            lesions=len({record.group for record in records}),
-            leaky=any(member.card.leaky_split for member in members),
-            in_scope=float(np.mean([prediction.in_scope for prediction in predictions])),
-            left_out=left_out,
-            subgroups=break_down(outcomes, [sample.traits for sample in samples]),
-            mistakes=worst_mistakes(classes, outcomes, records) if self._thumbnails else [],
+            images_sha256=_fingerprint(records, outcomes),
+            images=len(known.truth),
+            lesions=len(np.unique(known.groups)),
+            groups=len(np.unique(outcomes.groups)),
+            grouped_by=_grouped_by(records),
+            leaky=any(map(is_leaky, members)),
+            seen_unknown=isinstance(scored.entry, ForeignClassifier),
+            in_scope=float(outcomes.in_scope.mean()),
+            left_out=scored.left_out | {"unknown_class": unmatched.total()},
+            unmatched_labels=dict(unmatched.most_common()),
+            class_names=names,
+            refer_threshold=_threshold(scored.entry),
+            referral_curve=referral_curve(outcomes),
+            per_1000_patients=None,
+            subgroups=break_down(outcomes, traits_of(records, list(map(dataset_title, folders)))),
+            comparisons=[],
+            stress=[],
+            mistakes=worst_mistakes(outcomes, records) if self._thumbnails else [],
         )
 
-    def _answers_of(self, member: Classifier, records: list[Record]) -> list[Prediction]:
-        known = self._answers[member]
-        new = [record.sample.image for record in records if record.sample.image not in known]
-        results = self._progress.track("Scoring", member.predict_many(map(photo_of, new)), len(new))
-        for result, image in zip(results, new, strict=True):
-            if isinstance(result, EdgeSkinError):
-                raise result
-            known[image] = result
-        return [known[record.sample.image] for record in records]
+
+def _outcomes(
+    records: Sequence[Record], predictions: Sequence[Prediction], malignant: Collection[str]
+) -> Outcomes:
+    classes = tuple(predictions[0].probabilities)
+    indices = class_indices(classes)
+    return Outcomes(
+        classes,
+        truth=np.array([indices.get(record.sample.label, NO_CLASS) for record in records]),
+        malignant=np.array([record.sample.label in malignant for record in records]),
+        groups=np.array([record.group for record in records]),
+        probabilities=np.array([list(each.probabilities.values()) for each in predictions]),
+        malignancy=np.array([each.malignancy for each in predictions]),
+        in_scope=np.array([each.in_scope for each in predictions]),
+        referred=np.array([each.refer for each in predictions]),
+    )
 
 
-def _seen(member: Classifier) -> Seen:
-    text = read_attachment(read_model(member.path), SEEN_FILE)
-    if text is None:
-        raise EdgeSkinError(f"{member.path} has lost its {SEEN_FILE}. Copy or convert it again.")
-    return Seen.from_json(gzip.decompress(text))
+def _fingerprint(records: Sequence[Record], outcomes: Outcomes) -> str:
+    pairs = zip(records, outcomes.malignant, strict=True)
+    lines = sorted(f"{record.digest} {record.sample.label} {cancer}" for record, cancer in pairs)
+    return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()
+
+
+def _grouped_by(records: Sequence[Record]) -> Literal["patients", "lesions"] | None:
+    if all(record.sample.patient for record in records):
+        return "patients"
+    if all(record.sample.lesion and not record.sample.patient for record in records):
+        return "lesions"
+    return None
+
+
+def _threshold(entry: Entry) -> float | None:
+    if isinstance(entry, Classifier):
+        return entry.card.refer_threshold
+    return REFER_THRESHOLD if isinstance(entry, ForeignClassifier) else None

@@ -1,4 +1,7 @@
-"""Latency and memory, measured in a fresh process. Run as a module, this is that process."""
+"""Latency and memory, measured in a fresh process. Run as a script, this is that process.
+
+It imports only the runtime, so that the rest of `benchmarks` does not count towards the memory.
+"""
 
 import json
 import re
@@ -19,8 +22,9 @@ from edgeskin.edge_runtime.litert import load_interpreter, read_model
 from edgeskin.edge_runtime.photo import load_pixels
 from edgeskin.errors import EdgeSkinError
 
-_WARM_UP_SHARE = 0.05
+_WARM_UP_FRACTION = 0.05
 _MIN_QUERIES = 3
+FREE_SIDE_PX = 224  # for a model that takes pictures of any size
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,19 @@ class Timing:
     model_rss_mb: float | None  # what loading and running the model added
 
 
-def time_model(model: Path, photo: Path, threads: int, rule: Rule) -> Timing:
-    request = json.dumps([str(model), str(photo), threads, asdict(rule)])
-    # -P keeps the working folder off the import path.
-    command = [sys.executable, "-P", "-m", __spec__.name, request]
+def time_model(
+    model: Path,
+    photo: Path,
+    threads: int,
+    rule: Rule,
+    *,
+    average: bool = False,
+    free_side_px: int = FREE_SIDE_PX,
+) -> Timing:
+    """With `average`, photo to answer takes in all eight views; `inference` is always one."""
+    request = json.dumps([str(model), str(photo), threads, asdict(rule), average, free_side_px])
+    # -P keeps this file's folder off the import path.
+    command = [sys.executable, "-P", __file__, request]
     process = subprocess.run(command, capture_output=True, text=True)
     if process.returncode:
         cause = process.stderr.strip().rpartition("\n")[2] or f"exit code {process.returncode}"
@@ -73,7 +86,8 @@ def time_model(model: Path, photo: Path, threads: int, rule: Rule) -> Timing:
 def measure_latency(
     call: Callable[[], object], rule: Rule, clock: Callable[[], float] = time.perf_counter
 ) -> Latency:
-    warm = clock() + _WARM_UP_SHARE * rule.min_seconds
+    """Time `call` again and again, after a warm-up, until `rule` is met."""
+    warm = clock() + _WARM_UP_FRACTION * rule.min_seconds
     call()
     while clock() < warm:
         call()
@@ -92,6 +106,7 @@ def measure_latency(
 
 
 def peak_rss_mb() -> float | None:
+    """The most memory that this process has held so far. None where the system does not say."""
     if sys.platform == "linux":  # Its getrusage() would count the parent process's peak too.
         peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
         return int(peak[0]) * 1024 / 1e6 if peak else None
@@ -102,12 +117,14 @@ def peak_rss_mb() -> float | None:
     return None
 
 
-def _measure_here(model: Path, photo: Path, threads: int, rule: Rule) -> Timing:
+def _measure_here(
+    model: Path, photo: Path, threads: int, rule: Rule, average: bool, free_side_px: int
+) -> Timing:
     empty_mb = peak_rss_mb()
     start = time.perf_counter()
     content = read_model(model)
     ours = read_card(content, model) is not None
-    interpreter = load_interpreter(content, threads, model)
+    interpreter = load_interpreter(content, threads, model, free_side_px=free_side_px)
     load_ms = (time.perf_counter() - start) * 1000
     for tensor in interpreter.get_input_details():
         ramp = np.resize(np.arange(101, dtype=tensor["dtype"]), tensor["shape"])
@@ -120,7 +137,7 @@ def _measure_here(model: Path, photo: Path, threads: int, rule: Rule) -> Timing:
     answer: Callable[[Path], object] | None
     if ours:
         del interpreter, content
-        answer = Classifier(model, threads).predict
+        answer = Classifier(model, threads, average=average).predict
     else:
         answer = _foreign_answer(interpreter)
     return Timing(
@@ -135,7 +152,7 @@ def _measure_here(model: Path, photo: Path, threads: int, rule: Rule) -> Timing:
 
 
 def _foreign_answer(interpreter: Any) -> Callable[[Path], object] | None:
-    """Our loader before someone else's model. Its scaling is unknown, and only the time matters."""
+    """Photo to answer for someone else's model. Only the time matters, so pixels go unscaled."""
     tensor, *others = interpreter.get_input_details()
     shape, output = tensor["shape"].tolist(), interpreter.get_output_details()[0]["index"]
     size_px = max(shape, default=0)
@@ -153,5 +170,6 @@ def _foreign_answer(interpreter: Any) -> Callable[[Path], object] | None:
 
 
 if __name__ == "__main__":
-    _model, _photo, _threads, _rule = json.loads(sys.argv[1])
-    print(json.dumps(asdict(_measure_here(Path(_model), Path(_photo), _threads, Rule(**_rule)))))
+    _model, _photo, _threads, _rule, *_rest = json.loads(sys.argv[1])
+    _timing = _measure_here(Path(_model), Path(_photo), _threads, Rule(**_rule), *_rest)
+    print(json.dumps(asdict(_timing)))

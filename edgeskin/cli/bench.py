@@ -7,30 +7,40 @@ from typer import Argument, Option
 
 from edgeskin import EdgeSkinError
 from edgeskin.cli import options
+from edgeskin.cli.bench_tables import print_accuracy, print_comparisons, print_text, print_timings
 from edgeskin.cli.card import xnnpack_line
-from edgeskin.cli.terminal import TerminalProgress, print_json, print_table, printable, say
+from edgeskin.cli.terminal import TerminalProgress, print_json, printable, say
 
 if TYPE_CHECKING:
-    from edgeskin.benchmarks.bench import BenchResult
-    from edgeskin.benchmarks.metrics import Estimate
-    from edgeskin.benchmarks.scoring import Accuracy
-    from edgeskin.benchmarks.timing import Latency, Timing
+    from edgeskin.benchmarks import BenchResult
 
-_INDENT = "  "
+_FOREIGN = "For someone else's model"
 
 
 def bench(
     models: Annotated[
-        list[Path] | None,
-        Argument(
-            help="Any classifiers' .tflite files, and .json results. Default: the bundled model."
-        ),
+        list[str] | None,
+        Argument(help="Any .tflite files, .json results, or bundled models: default, small."),
     ] = None,
-    data: Annotated[Path | None, Option(help="Also measure accuracy, on unseen lesions.")] = None,
+    data: Annotated[
+        list[Path] | None, Option(help="Also measure accuracy, on unseen images. Repeatable.")
+    ] = None,
+    stress: Annotated[
+        bool, Option("--stress", help="Also score under simulated ink, hair, light and framing.")
+    ] = False,
+    prevalence: Annotated[
+        str, Option(help="Such as 2%: give the referrals and misses for 1,000 such patients.")
+    ] = "",
     threads: Annotated[int | None, Option(min=1, help="Default: one, then all.")] = None,
     quick: Annotated[bool, Option("--quick", help="Time for seconds, not minutes.")] = False,
     json: options.Json = False,
     report: Annotated[Path | None, Option(help="Also write the results as one HTML page.")] = None,
+    predictions: Annotated[
+        Path | None, Option(help="Also write a CSV row for each model and scored image.")
+    ] = None,
+    figures: Annotated[
+        Path | None, Option(help="Also write each chart into this folder, as SVG and PDF.")
+    ] = None,
     thumbnails: Annotated[
         bool, Option("--thumbnails", help="Show the worst mistakes. They are patients' images.")
     ] = False,
@@ -40,6 +50,15 @@ def bench(
     ensemble: Annotated[
         list[str] | None, Option(help=f"Also score the models as one: {options.RULES_HELP}.")
     ] = None,
+    rename: options.Rename = None,
+    malignant: options.Malignant = None,
+    benign: options.Benign = None,
+    labels: Annotated[str, Option(help=f"{_FOREIGN}: its classes in order, such as nv,mel.")] = "",
+    mean: Annotated[str, Option(help=f"{_FOREIGN}: its input is (pixel - mean) / std.")] = "",
+    std: Annotated[str, Option(help="Like --mean, one value or three, for pixels up to 255.")] = "",
+    image_size: Annotated[
+        int, Option(min=8, max=2048, help="In pixels, for a model of free height and width.")
+    ] = 224,
     skip_unreadable: options.SkipUnreadable = False,
     table: options.Table = None,
     image_column: options.ImageColumn = "",
@@ -47,132 +66,94 @@ def bench(
     group_column: options.GroupColumn = "",
 ) -> None:
     """Measure accuracy, latency, memory and size on this machine."""
-    from edgeskin.benchmarks import bench as library
-    from edgeskin.benchmarks.report import check_report, write_report
-    from edgeskin.benchmarks.results import read_results
-    from edgeskin.benchmarks.timing import MLPERF_MOBILE, QUICK
-    from edgeskin.data.sample import TableOptions
+    from edgeskin import benchmarks as library
+    from edgeskin.benchmarks import wording
+    from edgeskin.benchmarks.referral import parse_prevalence
+    from edgeskin.benchmarks.report import check_figures, check_report
 
-    stored = [path for path in models or () if path.suffix.lower() == ".json"]
-    models = [path for path in models or () if path not in stored]
+    stored = [name for name in models or () if name.lower().endswith(".json")]
+    models = [name for name in models or () if name not in stored]
+    settings = library.BenchOptions(
+        data=data,
+        table=library.TableOptions(table, image_column, label_column, group_column),
+        skip_unreadable=skip_unreadable,
+        threads=threads,
+        rule=library.QUICK if quick else library.MLPERF_MOBILE,
+        photo=photo,
+        average=average,
+        ensembles=tuple(ensemble or ()),
+        thumbnails=thumbnails and (bool(data) or not stored),
+        labels=options.label_options(rename, malignant, benign),
+        stress=stress,
+        predictions=predictions,
+        overwrite=force,
+        foreign=library.ForeignOptions.parse(labels, mean, std),
+        free_side_px=image_size,
+    )
+    fraction = parse_prevalence(prevalence) if prevalence else None
     if report is not None:
         check_report(report, overwrite=force)
     elif thumbnails and not json:
         raise EdgeSkinError("Thumbnails go into a report. Add --report FILE.html.")
-    if stored and not models and (data or ensemble):
+    if figures is not None:
+        check_figures(figures, overwrite=force)
+    if stored and not models and (data or settings.flags_that_need_data()):
         raise EdgeSkinError(f"{stored[0]} is a result, and cannot be scored again. Name a .tflite.")
-    results = [result for path in stored for result in read_results(path, thumbnails=thumbnails)]
-    settings = library.BenchOptions(
-        data=data,
-        table=TableOptions(table, image_column, label_column, group_column),
-        skip_unreadable=skip_unreadable,
-        threads=threads,
-        rule=QUICK if quick else MLPERF_MOBILE,
-        photo=photo,
-        average=average,
-        ensembles=tuple(ensemble or ()),
-        thumbnails=thumbnails and (data is not None or not stored),
-    )
+    results = [
+        each for name in stored for each in library.read_results(name, thumbnails=thumbnails)
+    ]
+    if (figures or fraction) and not (data or any(result.accuracy for result in results)):
+        flag = "--figures" if figures else "--prevalence"
+        raise EdgeSkinError(f"{flag} needs labelled images. Name a dataset with --data.")
+
     if models or not stored:
         results += library.bench(models, settings, TerminalProgress())
-    if json:
-        print_json(results)
+    if fraction is not None:
+        results = library.at_prevalence(results, fraction)
+    try:  # The files come first, so that a closed pipe does not lose them.
+        if figures is not None:
+            library.write_figures(results, figures, overwrite=force)
+        if report is not None:
+            library.write_report(results, report, thumbnails=thumbnails, overwrite=force)
+    finally:
+        if json:
+            print_json(results)
+        else:
+            for result in results:
+                print_result(result)
+            print_comparisons(results)
+            if any(result.accuracy for result in results):
+                print()
+                print_text(wording.REFERRAL, wording.SCOPE)
     for result in results:
-        if not json:
-            print_result(result)
         for warning in result.warnings:
             say(f"Warning: {result.model}: {warning}")
-    if report is not None:
-        write_report(results, report, thumbnails=thumbnails, overwrite=force)
-        say(f"Wrote {report}.")
+    for path in filter(None, (predictions, figures, report)):
+        say(f"Wrote {path}.")
 
 
 def print_result(result: BenchResult) -> None:
+    from edgeskin.benchmarks.wording import how_timed
+
+    pooled = f" and {len(result.members) - 1} more folds, pooled"
+    print(f"\n{printable(result.model)}{pooled * (result.kind == 'cross-validation')}")
     kind = f"{result.architecture}, {result.precision}, " if result.architecture else ""
-    print(
-        f"\n{printable(result.model)}\n{_INDENT}{kind}{result.size_mb:.2f} MB, "
-        f"{result.parameters / 1e6:.2f} M parameters, "
-        f"{result.multiply_adds / 1e6:.0f} M multiply-adds\n"
+    views = result.inferences_per_photo
+    print_text(
+        f"{kind}{result.size_mb:.2f} MB, {result.parameters / 1e6:.2f} M parameters, "
+        f"{result.multiply_adds / 1e6:.0f} M multiply-adds"
+        + f", averaged over {views} views"
+        * (views > 1)
     )
+    print()
     if result.accuracy:
-        _print_accuracy(result.accuracy)
-    if result.timings:
-        _print_timings(result.timings)
+        print_accuracy(result.accuracy)
+    if not result.timings:
+        return
+    print_timings(result.timings)
     device = result.device
     instructions = ", ".join(device.int8_instructions) or "no int8 instructions"
     board = f"{device.board}: " if device.board else ""
-    print(f"{_INDENT}{board}{device.cpu} ({instructions}), {device.runtime}.")
+    print_text(f"{board}{device.cpu} ({instructions}), {device.runtime}.", how_timed(result))
     if result.xnnpack:
-        print(_INDENT + xnnpack_line(result.xnnpack.partitions, result.xnnpack.ops_outside))
-    if pi := result.pi:
-        flags = "-" if pi.throttle_flags is None else hex(pi.throttle_flags)
-        print(
-            f"{_INDENT}Temperature {_figure(pi.temperature_c, 1)} C, "
-            f"governor {pi.governor or '-'}, throttling flags {flags}."
-        )
-
-
-def _print_accuracy(accuracy: Accuracy) -> None:
-    from edgeskin.benchmarks.scoring import explain_left_out
-
-    print(f"{_INDENT}{accuracy.images:,} images of {accuracy.lesions:,} lesions; 95% intervals.")
-    print(f"{_INDENT}Left out: {explain_left_out(accuracy.left_out) or 'none'}.")
-    if accuracy.leaky:
-        print(f"{_INDENT}LEAKY: the model was split by image, so these figures are too good.")
-    summary = {
-        "balanced accuracy": accuracy.balanced_accuracy,
-        "accuracy": accuracy.accuracy,
-        "referral sensitivity": accuracy.refer_sensitivity,
-        "referral specificity": accuracy.refer_specificity,
-        "precision, macro": accuracy.macro_precision,
-        "F1, macro": accuracy.macro_f1,
-        "F1, micro": accuracy.micro_f1,
-        "F1, weighted": accuracy.weighted_f1,
-        "Fowlkes-Mallows": accuracy.fowlkes_mallows,
-        "AUC, macro": accuracy.macro_auc,
-        "calibration error": accuracy.calibration_error,
-        "in scope": accuracy.in_scope,
-    }
-    classes = [
-        (name, c.images, *map(_figure, (c.sensitivity, c.specificity, c.precision, c.f1, c.auc)))
-        for name, c in accuracy.classes.items()
-    ]
-    confusion = [
-        (name, *row) for name, row in zip(accuracy.classes, accuracy.confusion, strict=True)
-    ]
-    for rows in (
-        [(name, _figure(value)) for name, value in summary.items()],
-        [("class", "images", "sensitivity", "specificity", "precision", "F1", "AUC"), *classes],
-        [("true \\ predicted", *accuracy.classes), *confusion],
-    ):
-        print_table(rows, _INDENT)
-        print()
-
-
-def _print_timings(timings: list[Timing]) -> None:
-    def percentiles(latency: Latency | None) -> str:
-        return (
-            f"{latency.p50_ms:.2f} / {latency.p90_ms:.2f} / {latency.p99_ms:.2f}"
-            if latency
-            else "-"
-        )
-
-    rows: dict[str, list[object]] = {
-        "threads": [timing.threads for timing in timings],
-        "inference p50 / p90 / p99, ms": [percentiles(t.inference) for t in timings],
-        "photo to answer, ms": [percentiles(t.photo_to_answer) for t in timings],
-        "load, ms": [_figure(t.load_ms, 1) for t in timings],
-        "first inference, ms": [_figure(t.first_inference_ms, 1) for t in timings],
-        "peak memory, MB": [_figure(t.peak_rss_mb, 1) for t in timings],
-        "of it the model, MB": [_figure(t.model_rss_mb, 1) for t in timings],
-    }
-    print_table([(name, *cells) for name, cells in rows.items()], _INDENT)
-    print()
-
-
-def _figure(value: Estimate | float | None, digits: int = 3) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, float | int):
-        return f"{value:.{digits}f}"
-    return f"{value.value:.3f} ({value.low:.3f}-{value.high:.3f})"
+        print_text(xnnpack_line(result.xnnpack.partitions, result.xnnpack.ops_outside))

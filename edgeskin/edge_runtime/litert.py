@@ -13,6 +13,7 @@ from edgeskin.quiet import native_stderr_silenced
 # 32-bit ARM has only LiteRT's predecessor, which has the same interface.
 RUNTIME = "ai_edge_litert" if importlib.util.find_spec("ai_edge_litert") else "tflite_runtime"
 _Interpreter = importlib.import_module(f"{RUNTIME}.interpreter").Interpreter
+_Kernels = importlib.import_module(f"{RUNTIME}.interpreter").OpResolverType
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,13 @@ def read_model(path: Path) -> bytes:
 
 
 def load_interpreter(
-    content: bytes, threads: int, name: object, *, quiet: bool = True, free_side_px: int = 224
+    content: bytes,
+    threads: int,
+    name: object,
+    *,
+    quiet: bool = True,
+    free_side_px: int = 224,
+    xnnpack: bool = True,
 ) -> Any:
     """An interpreter that is ready to run. It must be used by one thread at a time.
 
@@ -52,9 +59,12 @@ def load_interpreter(
     """
     if threads < 1:
         raise EdgeSkinError(f"The number of threads must be 1 or more. Received {threads}.")
+    kernels = _Kernels.AUTO if xnnpack else _Kernels.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     try:
         with native_stderr_silenced() if quiet else nullcontext():
-            interpreter = _Interpreter(model_content=content, num_threads=threads)
+            interpreter = _Interpreter(
+                model_content=content, num_threads=threads, experimental_op_resolver_type=kernels
+            )
             for tensor in interpreter.get_input_details():
                 if len(tensor["shape"]) == 4 and -1 in tensor["shape_signature"][1:]:
                     sides = [free_side_px if n < 0 else n for n in tensor["shape_signature"][1:]]

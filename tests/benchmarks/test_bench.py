@@ -1,13 +1,14 @@
 import itertools
+from pathlib import Path
 
 import pytest
 
+from edgeskin import EdgeSkinError
 from edgeskin.benchmarks.bench import BenchOptions, bench
-from edgeskin.benchmarks.timing import MLPERF_MOBILE, Rule, measure_latency
+from edgeskin.benchmarks.timing import MLPERF_MOBILE, measure_latency
+from edgeskin.benchmarks.wording import how_timed
 from edgeskin.edge_runtime.device import PiState, describe_device, pi_state, throttle_warning
-from edgeskin.models.backend import keras, layers, tf
-
-BRIEF = Rule(5, 0.01, 1)
+from tests.benchmarks.clinic import BRIEF, write_model
 
 
 @pytest.mark.parametrize(("seconds", "queries"), [(1 / 64, 3840), (1 / 16, 1024), (0.5, 240)])
@@ -33,23 +34,26 @@ def test_our_models_and_their_ensemble(model, float_model, dataset):
     assert 0 < timing.model_rss_mb < timing.peak_rss_mb < 150
 
 
-def test_someone_elses_model(tmp_path, dataset):
-    network = keras.Sequential(
-        [
-            layers.Conv2D(4, 3, input_shape=(10, 10, 3)),
-            layers.DepthwiseConv2D(3),
-            layers.Flatten(),
-            layers.Dense(2),
-        ]
-    )
-    network.set_weights([w + n + 1 for n, w in enumerate(network.get_weights())])
-    (tmp_path / "m.tflite").write_bytes(tf.lite.TFLiteConverter.from_keras_model(network).convert())
-    (result,) = bench([tmp_path / "m.tflite"], BenchOptions(data=dataset, threads=2, rule=BRIEF))
-    assert result.parameters == network.count_params()
-    assert result.multiply_adds == 8 * 8 * 4 * 27 + 6 * 6 * 4 * 9 + 144 * 2
-    assert (result.timings[0].threads, result.accuracy) == (2, None)
-    assert result.timings[0].photo_to_answer.queries >= 5
-    assert "Not scored" in result.warnings[0]
+def test_averaging_is_marked_and_timed(tmp_path):
+    options = BenchOptions(threads=1, rule=BRIEF, average=True)
+    (result,) = bench([write_model(tmp_path / "m.tflite")], options)
+    assert (result.inferences_per_photo, result.quick) == (8, True)
+    assert "8 inferences with --average" in how_timed(result)
+    # HAM10000's originals have 600x450 pixels and take 215 to 365 kB.
+    assert (result.photo.width_px, 250 < result.photo.size_kb < 350) == (600, True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"stress": True}, "--stress needs labelled images"),
+        ({"data": "d", "predictions": "model.tflite"}, r"End it in \.csv"),
+        ({"photo": Path("nowhere.jpg")}, "nowhere.jpg cannot be read"),
+    ],
+)
+def test_bad_options_are_refused_before_the_long_work(tmp_path, changes, cause):
+    with pytest.raises(EdgeSkinError, match=cause):
+        bench([write_model(tmp_path / "m.tflite")], BenchOptions(**changes))
 
 
 def test_a_raspberry_pi_is_described(tmp_path):
