@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from edgeskin.arrays import Floats, Pixels
 from edgeskin.convert.describe import make_card
-from edgeskin.convert.fuse import prepare
+from edgeskin.convert.float_graph.from_keras import from_keras as prepare
 from edgeskin.convert.int8.quantize import balance, quantize
 from edgeskin.convert.verify import layer_errors, verify
 from edgeskin.data.cache import CachedImages

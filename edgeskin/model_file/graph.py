@@ -66,6 +66,11 @@ class Op:
     def pointwise(self) -> bool:
         return self.weighted and self.kernel.shape[:2] == (1, 1) and self.stride == 1
 
+    @property
+    def per_channel(self) -> bool:
+        """Whether it only scales, shifts and clamps each channel, as `affine` makes it."""
+        return self.kind == "depthwise" and self.pointwise
+
 
 Graph = list[Op]  # Each operation comes after those that it reads.
 

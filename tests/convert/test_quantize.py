@@ -4,7 +4,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from edgeskin.convert.fuse import prepare
+from edgeskin import EdgeSkinError
+from edgeskin.convert.float_graph.from_keras import from_keras
 from edgeskin.convert.int8.quantize import balance, fake_quantize, quantize, simulate
 from edgeskin.convert.int8.ranges import choose_grids
 from edgeskin.convert.int8.rounding import LayerFit
@@ -33,6 +34,18 @@ BODIES = {
     "padding": lambda x: layers.Conv2D(8, 3, 2)(layers.ZeroPadding2D(((0, 2), (1, 1)))(x)),
     "concatenation": lambda x: layers.Concatenate()([x, layers.Conv2D(4, 1, activation="relu")(x)]),
     "lone batch norm": lambda x: layers.Add()([x, layers.ReLU()(layers.BatchNormalization()(x))]),
+    "dilation": lambda x: layers.Conv2D(8, 3, padding="same", dilation_rate=(2, 3))(x),
+    "groups": lambda x: layers.Conv2D(12, 3, groups=2, use_bias=False)(x),
+    "depth multiplier": lambda x: layers.DepthwiseConv2D(3, depth_multiplier=2, dilation_rate=2)(x),
+    "leaky relu": lambda x: layers.LeakyReLU(0.1)(layers.ReLU(negative_slope=0.3)(x)),
+    "tanh": lambda x: layers.Activation("tanh")(x),
+    "three terms": lambda x: layers.Add()([x, layers.Conv2D(8, 1)(x), layers.Dense(8)(x)]),
+    "gate first": lambda x: layers.Multiply()([layers.Conv2D(8, 1, activation="sigmoid")(x), x]),
+    "oblong pooling": lambda x: layers.AveragePooling2D((2, 3), 2, "same")(x),
+    "bare batch norm": lambda x: layers.BatchNormalization(scale=False, center=False)(x),
+    "hard swish of a sum": lambda x: activate(
+        layers.Add()([x, activate(x, "hard_swish", "a")]), "hard_swish", "b"
+    ),
     "dead branch": lambda x: layers.Add()([x, layers.Rescaling(1e-9)(layers.Conv2D(8, 1)(x))]),
 }
 
@@ -59,7 +72,7 @@ def run_file(graph, int8=None):
 @pytest.mark.parametrize("name", BODIES)
 def test_each_rewrite_keeps_the_function_in_float_and_in_int8(name):
     network = network_around(BODIES[name])
-    graph = prepare(network)
+    graph = from_keras(network)
     int8 = quantize(balance(graph, IMAGES), IMAGES)
     assert error_of(run_file(graph), network) < 1e-5
     assert error_of(run(balance(graph, IMAGES), IMAGES), network) < 1e-5
@@ -71,9 +84,30 @@ def test_each_rewrite_keeps_the_function_in_float_and_in_int8(name):
     assert np.abs(exported - simulated).mean() < 0.3 * int8.grids["logits"].scale
 
 
+REFUSED = {
+    "a threshold": lambda x: layers.ReLU(threshold=0.5)(x),
+    "both a negative slope and a maximum": lambda x: layers.ReLU(6, 0.1)(x),
+    "different strides": lambda x: layers.Conv2D(8, 3, (1, 2))(x),
+    "not square": lambda x: layers.MaxPooling2D((2, 3), 1)(x),
+    "another axis": lambda x: layers.Concatenate(axis=1)([x, x]),
+    "channels first": lambda x: layers.ZeroPadding2D(data_format="channels_first")(x),
+    "the activation gelu": lambda x: layers.Activation("gelu")(x),
+    "the activation hard_sigmoid": lambda x: layers.Dense(8, activation="hard_sigmoid")(x),
+    "an output of the shape": lambda x: layers.Reshape((3, 27, 8))(x),
+    "Conv2DTranspose layer": lambda x: layers.Conv2DTranspose(8, 3, padding="same")(x),
+    "layers of its own": lambda x: keras.Sequential([layers.ReLU()])(x),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_layer_with_no_exact_translation_is_named(cause):
+    with pytest.raises(EdgeSkinError, match=cause):
+        from_keras(network_around(REFUSED[cause]))
+
+
 def test_equalising_saves_a_layer_of_uneven_channels():
     network = network_around(layers.ReLU())
-    first, last = prepare(network)
+    first, last = from_keras(network)
     uneven = np.geomspace(1, 300, 8).astype(np.float32)
     graph = [
         replace(first, kernel=first.kernel * uneven, bias=first.bias * uneven),

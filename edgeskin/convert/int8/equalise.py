@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgeskin.arrays import Floats, Labels
-from edgeskin.convert.int8.gates import is_loosener, loosened, without
+from edgeskin.convert.int8.gates import removable_rescalings, with_rescalings, without_rescalings
 from edgeskin.convert.int8.sensitivity import Channels, survey
 from edgeskin.model_file.graph import IMAGE, Graph, Op, consumers
 from edgeskin.models.backend import tf
@@ -20,11 +20,11 @@ from edgeskin.union_find import components
 
 _FIXED = 0  # the id of every channel whose scale matters to a non-linear function
 # A channel that hardly fired on the calibration images may yet fire on others.
-_SMALLEST_SHARE = 0.03
+_SMALLEST_FRACTION = 0.03
 _NORM = 8  # The p-norm that stands in for a maximum, so that the noise is smooth in the factors.
 _ROUNDS = 50
 _MAX_FACTOR = 1000
-_WEIGHT_NOISE_SHARE = 0.2  # Careful rounding and bias correction take back the rest.
+_WEIGHT_NOISE_FRACTION = 0.2  # Careful rounding and bias correction take back the rest.
 # An extra operation that computes 1% of the graph's values must remove this many % of its noise.
 _PRICE = 0.5
 
@@ -33,52 +33,70 @@ Ids = dict[str, Labels]
 
 def equalise(graph: Graph, images: tf.Tensor) -> Graph:
     """The same function, with each channel divided by the factor that loses least in int8."""
-    graph = loosened(graph)
+    graph = with_rescalings(graph)
     channels = {name: _floored(found) for name, found in survey(graph, images).items()}
-    idle = _idle_looseners(graph, channels)
-    factors, _ = _best_factors(graph, channels, idle)
+    dropped = _not_worth_their_time(graph, channels)
+    factors, _ = _best_factors(graph, channels, dropped)
     rescaled = [
         _rescaled(op, factors[op.inputs[0]], factors[op.name]) if op.weighted else op
         for op in graph
     ]
-    return without(rescaled, idle)
+    return without_rescalings(rescaled, dropped)
 
 
 def _floored(channels: Channels) -> Channels:
-    highs = np.maximum(channels.highs.astype(float), _SMALLEST_SHARE * channels.highs.mean() + 1e-9)
+    """The channels with a floor under each one's size and sensitivity."""
+    highs = np.maximum(
+        channels.highs.astype(float), _SMALLEST_FRACTION * channels.highs.mean() + 1e-9
+    )
     widths = highs - channels.lows
     # A channel that nothing seems to read would otherwise shrink without end.
-    least = _SMALLEST_SHARE**2 * (channels.sensitivity * widths**2).mean() / widths**2
+    least = _SMALLEST_FRACTION**2 * (channels.sensitivity * widths**2).mean() / widths**2
     return replace(channels, highs=highs, sensitivity=channels.sensitivity + least)
 
 
-def _idle_looseners(graph: Graph, channels: dict[str, Channels]) -> set[str]:
-    looseners = [op for op in graph if is_loosener(op)]
-    if not looseners:
+def _not_worth_their_time(graph: Graph, channels: dict[str, Channels]) -> set[str]:
+    """The rescalings that remove too little noise from the tensors around them."""
+    rescalings = removable_rescalings(graph)
+    if not rescalings:
         return set()
-    _, tight = _best_factors(graph, channels, {op.name for op in looseners})
-    _, loose = _best_factors(graph, channels, set())
+    _, noise_without = _best_factors(graph, channels, {op.name for op in rescalings})
+    _, noise_with = _best_factors(graph, channels, set())
     readers = consumers(graph)
-    price = _PRICE * sum(loose.values()) / sum(math.prod(op.shape) for op in graph)
+    price = _PRICE * sum(noise_with.values()) / sum(math.prod(op.shape) for op in graph)
 
     def gain(op: Op) -> float:
         near = {op.name, op.inputs[0], *readers[op.name][0].inputs, readers[op.name][0].name}
         near |= {reader.name for reader in readers[op.inputs[0]]}
-        return sum(tight[name] - loose[name] for name in sorted(near))
+        return sum(noise_without[name] - noise_with[name] for name in sorted(near))
 
-    return {op.name for op in looseners if gain(op) < price * math.prod(op.shape)}
+    return {op.name for op in rescalings if gain(op) < price * math.prod(op.shape)}
 
 
 def _best_factors(
-    graph: Graph, channels: dict[str, Channels], idle: Collection[str]
+    graph: Graph, channels: dict[str, Channels], dropped: Collection[str]
 ) -> tuple[dict[str, Floats], dict[str, float]]:
     """Each tensor's factors, and the variance that rounding it and its weights adds to the logits.
 
-    Dividing channel c by f[c], a tensor's step is (max(high / f) - min(low / f)) / 255 and its
-    noise counts f[c]^2 times; a filter's step is max(|w| * f) / 127 and its noise counts 1 / f[c]^2
-    times. The sum is convex in log f, and each round moves f towards where its slopes cancel.
+    Channel c is divided by f[c], and the weights that read it are multiplied by f[c]. Rounding to
+    steps of size s adds noise of variance s^2 / 12; the 12 is left out everywhere. With S and K for
+    the sensitivities of a channel and of a weight, the noise in the logits is the sum of
+
+        for a tensor:  sum_c S[c] f[c]^2 * s^2,       s = (max(high / f) + max(-low / f)) / 255
+        for a filter:  sum_c K[c] / f[c]^2 * s^2,     s = max(|w| * f) / 127
+
+    A larger f[c] makes channel c coarser, but may let the tensor's step shrink; for the weights it
+    is the other way round. Each max is replaced by a p-norm, whose derivative by log f[c] is the norm
+    times that channel's fraction of the summed p-th powers. So half the derivative of the noise by
+    log f[c] is `rising[c] - falling[c]`:
+
+        rising[c]  = c's own term of the tensor + each filter's noise * c's fraction of its norm
+        falling[c] = the tensor's noise * c's fraction of its norms + c's own term of each filter
+
+    The noise is convex in log f, and least where the two are equal. Their ratio changes at most about
+    as fast as f[c]^(p + 2), so each round multiplies f[c] by (falling / rising)^(1 / (p + 2)).
     """
-    ids = _channel_ids(graph, idle)
+    ids = _channel_ids(graph, dropped)
     factors = np.ones(max(map(np.max, ids.values())) + 1)
     totals = dict.fromkeys(ids, 0.0)
     powers = {
@@ -89,7 +107,7 @@ def _best_factors(
     for _ in range(_ROUNDS):
         rising, falling = np.full((2, len(factors)), 1e-30)
         for op in graph:
-            if op.name in idle:
+            if op.name in dropped:
                 continue
             own, found = ids[op.name], channels[op.name]
             reach = (np.array([found.lows, found.highs]) / factors[own]) ** _NORM + 1e-200
@@ -102,7 +120,7 @@ def _best_factors(
                 read, weights = ids[op.inputs[0]], found.kernel_sensitivity
                 f = factors[read]
                 spans = f**_NORM @ powers[op.name]
-                steps = _WEIGHT_NOISE_SHARE * spans ** (2 / _NORM) / 127**2
+                steps = _WEIGHT_NOISE_FRACTION * spans ** (2 / _NORM) / 127**2
                 costs = (f**-2).astype(np.float32) @ weights * steps
                 totals[op.name] += costs.sum()
                 rising[read] += f**_NORM * (powers[op.name] @ (costs / spans))
@@ -118,14 +136,14 @@ def _rescaled(op: Op, inputs: Floats, outputs: Floats) -> Op:
     return replace(op, kernel=kernel / outputs, bias=op.bias / outputs)
 
 
-def _channel_ids(graph: Graph, idle: Collection[str]) -> Ids:
+def _channel_ids(graph: Graph, dropped: Collection[str]) -> Ids:
     """An id for each channel of each tensor, equal where two must be scaled alike."""
     ids: Ids = {IMAGE: np.full(3, _FIXED)}
     ties: list[tuple[int, int]] = []
     count = 1
     for op in graph:
         inputs = [ids[name] for name in op.inputs]
-        if op.weighted and op.name not in idle:
+        if op.weighted and op.name not in dropped:
             ids[op.name] = np.arange(count, count := count + op.shape[-1])
         else:
             ids[op.name] = np.concatenate(inputs) if op.kind == "concat" else inputs[0]

@@ -1,8 +1,10 @@
-"""Swish, hard-swish and shortcuts in int8.
+"""Swish, hard-swish and residual connections in int8.
 
-A gate is not linear, so it pins the scale of the tensor that it reads; and a shortcut ties the
-scales of all the tensors along it. Either can be loosened by a rescaling operation of its own,
-which costs time. So all are put in, and only those that pay are kept.
+Equalising gives each channel its own factor, but two things stand in its way. A gate (the sigmoid
+of a swish) is not linear, so the tensor that it reads cannot be scaled. And all the tensors that a
+chain of residual additions joins must be scaled alike. A per-channel rescaling operation before the
+gate or the addition lifts the restriction, but takes time. So one is put in everywhere, and
+`equalise` takes out those that do not pay.
 """
 
 import math
@@ -14,22 +16,18 @@ import numpy as np
 from edgeskin.arrays import Floats
 from edgeskin.model_file.graph import UNBOUNDED, Graph, Op, affine, consumers
 
-_LOOSENER = ".rescale"
+_SUFFIX = ".rescale"
 # Beyond this an int8 sigmoid is exactly 0 or at its top, so wider inputs would only waste steps.
 _SIGMOID_REACH = 6.25
 _ROOT_6 = math.sqrt(6)
 
 
-def is_loosener(op: Op) -> bool:
-    return op.name.endswith(_LOOSENER)
-
-
-def loosened(graph: Graph) -> Graph:
-    """The same function, with a rescaling before each gate and on each shortcut."""
+def with_rescalings(graph: Graph) -> Graph:
+    """The same function, with a rescaling before each gate and on each residual connection."""
     readers = consumers(graph)
     rewritten = []
     for op in graph:
-        source, name = op.inputs[0], op.name + _LOOSENER
+        source, name = op.inputs[0], op.name + _SUFFIX
         if op.kind == "hard_swish":  # XNNPACK does not have it in int8.
             gate = affine(name, source, op.shape, 1 / 6, 0.5, (0, 1))
             rewritten += [gate, replace(op, kind="mul", inputs=(source, name))]
@@ -43,17 +41,33 @@ def loosened(graph: Graph) -> Graph:
     return rewritten
 
 
-def without(graph: Graph, idle: Collection[str]) -> Graph:
-    """Take out these looseners, whose two sides have been given the same scales."""
-    sources = {op.name: op.inputs[0] for op in graph if op.name in idle and op.clamp == UNBOUNDED}
-    hard_gated = {op.inputs[0] for op in graph if op.name in idle and op.name not in sources}
+def removable_rescalings(graph: Graph) -> list[Op]:
+    """The rescalings that `without_rescalings` can take out.
+
+    A hard-swish's can go only if it follows a plain convolution that nothing else reads, since the
+    convolution takes over its factor.
+    """
+    readers = consumers(graph)
+    plain = {op.name for op in graph if op.weighted and op.clamp == UNBOUNDED}
+    return [
+        op
+        for op in graph
+        if op.name.endswith(_SUFFIX)
+        and (op.clamp == UNBOUNDED or (op.inputs[0] in plain and len(readers[op.inputs[0]]) == 2))
+    ]
+
+
+def without_rescalings(graph: Graph, names: Collection[str]) -> Graph:
+    """Take out these rescalings, whose inputs and outputs have been given the same factors."""
+    sources = {op.name: op.inputs[0] for op in graph if op.name in names and op.clamp == UNBOUNDED}
+    hard_gated = {op.inputs[0] for op in graph if op.name in names and op.name not in sources}
     rewritten = []
     for op in graph:
         if op.name in hard_gated:
             # With u = x / sqrt(6), hard_swish(x) = u * clamp(u + 3 / sqrt(6), 0, sqrt(6)): the
             # gate is one addition, and there is no factor of 1/6 to carry into later layers.
             op = replace(op, kernel=op.kernel / _ROOT_6, bias=op.bias / _ROOT_6)
-        elif op.name in idle:
+        elif op.name in names:
             shift = np.full((1, 1, 1, 1), 3 / _ROOT_6, np.float32)
             op = Op("add", op.name, op.inputs, op.shape, constant=shift, clamp=(0, _ROOT_6))
         if op.name not in sources:
@@ -62,15 +76,26 @@ def without(graph: Graph, idle: Collection[str]) -> Graph:
 
 
 def useful_range(name: str, readers: dict[str, list[Op]]) -> tuple[Floats | float, float]:
-    """The values of a tensor that make a difference: below the low end, its gate is shut."""
+    """The values of a tensor that make a difference to its readers.
+
+    Below the low end, which may differ by channel, the tensor's own gate multiplies it by zero.
+    """
     match readers[name]:
         case [Op(kind="sigmoid")]:
             return -_SIGMOID_REACH, _SIGMOID_REACH
-        case [Op(kind="sigmoid"), Op(kind="mul")]:
-            return -_SIGMOID_REACH, math.inf
-        case [gate, Op(kind="mul")] if is_loosener(gate) and gate.constant is not None:
-            return -float(gate.constant.max()), math.inf
-        case [gate, Op(kind="mul")] if is_loosener(gate):
+        case [gate, Op(kind="mul") as product] if _is_gated(product, gate, readers):
+            if gate.kind == "sigmoid":
+                return -_SIGMOID_REACH, math.inf
+            if gate.constant is not None:
+                return -float(gate.constant.max()), math.inf
             shut = -_SIGMOID_REACH if gate.clamp == UNBOUNDED else 0
             return (shut - gate.bias) / gate.kernel.ravel(), math.inf
     return UNBOUNDED
+
+
+def _is_gated(product: Op, gate: Op, readers: dict[str, list[Op]]) -> bool:
+    """Whether `product` is a swish or a hard-swish, whose gate starts with the operation `gate`."""
+    rescales, after = gate.name.endswith(_SUFFIX), readers[gate.name]
+    if rescales and gate.clamp == UNBOUNDED:
+        gate, rescales = after[0], False
+    return (rescales or gate.kind == "sigmoid") and product.inputs[-1] == gate.name
