@@ -5,8 +5,8 @@ Simulation and export both read this one description, so they cannot drift apart
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -82,6 +82,15 @@ def needed_for(graph: Graph, outputs: Iterable[str]) -> Graph:
         if op.name in needed:
             needed.update(op.inputs)
     return [op for op in graph if op.name in needed]
+
+
+def renamed(graph: Graph, names: Mapping[str, str]) -> Graph:
+    """The graph with other names for some tensors. `names` maps old ones to new."""
+
+    def new(name: str) -> str:
+        return names.get(name, name)
+
+    return [replace(op, name=new(op.name), inputs=tuple(map(new, op.inputs))) for op in graph]
 
 
 def consumers(graph: Graph) -> dict[str, list[Op]]:

@@ -21,6 +21,8 @@ from edgeskin.model_file.quantized import Quantized
 from edgeskin.model_file.reader import read_tflite
 from edgeskin.model_file.writer import write_tflite
 
+ALL_INTEGER = "all-integer"  # the card's precision, for an int8 file with no float operation
+
 
 @dataclass(frozen=True)
 class ModelFile:
@@ -44,6 +46,8 @@ class ModelFile:
             seen = Seen.from_json(gzip.decompress(files[SEEN_FILE]))
         except (zipfile.BadZipFile, zlib.error, KeyError, OSError, EOFError, ValueError) as error:
             raise EdgeSkinError(f"{name} is damaged. Copy or convert it again.") from error
+        if card.precision == ALL_INTEGER:  # Its last operations are read as float ones.
+            card = replace(card, precision="int8")
         standard = {CARD_FILE, SEEN_FILE, *label_files(card)}
         attachments = {member: data for member, data in files.items() if member not in standard}
         return cls(*read_tflite(content, name), card, seen, attachments)

@@ -10,15 +10,16 @@ from edgeskin.model_file.parsed import Operator, Tensor, parse
 from edgeskin.model_file.quantized import Grid, Quantized
 from edgeskin.model_file.writer import OPERATORS
 
-_KINDS: dict[str, Kind] = {operator: kind for kind, (operator, *_) in OPERATORS.items()}
-CLAMPS = {"NONE": UNBOUNDED, "RELU": (0, math.inf), "RELU6": (0, 6)}
+_KINDS: dict[str, Kind] = {operator: kind for kind, (operator, _) in OPERATORS.items()}
+_CLAMPS = {"NONE": UNBOUNDED, "RELU": (0, math.inf), "RELU6": (0, 6)}
 
 
 def read_tflite(content: bytes, name: object = "The model") -> tuple[Graph, Quantized | None]:
     """Every operation in the file, and the int8 scales if it has any.
 
     int8 weights come back as floats that round to the same integers, and float16 ones stay
-    float16, so `write_tflite` of the result gives a file with the same answers.
+    float16, so `write_tflite` of the result gives a file with the same answers. The 16-bit
+    operations that end an all-integer file come back as float ones.
     """
     parsed = parse(content, name)
     ops: dict[str, Op] = {}
@@ -54,7 +55,7 @@ def _grid(tensor: Tensor) -> Grid:
 def _op(operator: Operator, inputs: list[Tensor]) -> Op:
     (output,), options = operator.outputs, operator.options
     names = tuple(tensor.name for tensor in inputs if tensor.data is None)
-    clamp = CLAMPS[operator.activation]
+    clamp = _CLAMPS[operator.activation]
     op = Op(_KINDS[operator.name], output.name, names, output.shape[1:], clamp=clamp)
     if op.weighted or op.kind == "max_pool":
         op = replace(op, stride=options.strideH, padding=operator.padding)
@@ -82,7 +83,7 @@ def _with_gate_ceilings(graph: Graph, int8: Quantized) -> Graph:
     gates = {op.inputs[-1] for op in graph if op.kind == "mul" and op.constant is None}
     return [
         replace(op, clamp=(0, int8.grids[op.name].high))
-        if op.name in gates and op.name in int8.grids and op.clamp == CLAMPS["RELU"]
+        if op.name in gates and op.name in int8.grids and op.clamp == _CLAMPS["RELU"]
         else op
         for op in graph
     ]

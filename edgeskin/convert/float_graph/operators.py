@@ -64,9 +64,9 @@ def translate(builder: Builder, name: str, operator: Operator, inputs: Sequence[
 def _activated(builder: Builder, name: str, source: str, function: str) -> str:
     if function in _CLIPS:
         return builder.clip(name, source, *_CLIPS[function])
-    return builder.activation(
-        name, source, {"NONE": "linear", **_FUNCTIONS}.get(function, function)
-    )
+    if function == "NONE":
+        return source
+    return builder.activation(name, source, _FUNCTIONS.get(function, function))
 
 
 def _sliding(

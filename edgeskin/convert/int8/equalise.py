@@ -86,15 +86,16 @@ def _best_factors(
         for a filter:  sum_c K[c] / f[c]^2 * s^2,     s = max(|w| * f) / 127
 
     A larger f[c] makes channel c coarser, but may let the tensor's step shrink; for the weights it
-    is the other way round. Each max is replaced by a p-norm, whose derivative by log f[c] is the norm
-    times that channel's fraction of the summed p-th powers. So half the derivative of the noise by
-    log f[c] is `rising[c] - falling[c]`:
+    is the other way round. Each max is replaced by a p-norm, whose derivative by log f[c] is the
+    norm times that channel's fraction of the summed p-th powers. So half the derivative of the
+    noise by log f[c] is `rising[c] - falling[c]`:
 
         rising[c]  = c's own term of the tensor + each filter's noise * c's fraction of its norm
         falling[c] = the tensor's noise * c's fraction of its norms + c's own term of each filter
 
-    The noise is convex in log f, and least where the two are equal. Their ratio changes at most about
-    as fast as f[c]^(p + 2), so each round multiplies f[c] by (falling / rising)^(1 / (p + 2)).
+    The noise is convex in log f, and least where the two are equal. Their ratio changes at most
+    about as fast as f[c]^(p + 2), so each round multiplies f[c] by (falling / rising)^(1 / (p +
+    2)).
     """
     ids = _channel_ids(graph, dropped)
     factors = np.ones(max(map(np.max, ids.values())) + 1)

@@ -9,7 +9,7 @@ from edgeskin.convert.int8.equalise import equalise
 from edgeskin.convert.int8.ranges import choose_grids
 from edgeskin.convert.int8.rounding import LayerFit
 from edgeskin.model_file.graph import Graph, Op
-from edgeskin.model_file.quantized import BIAS_LIMIT, WEIGHT_LIMIT, Grid, Grids, Quantized
+from edgeskin.model_file.quantized import BIAS_LIMIT, WEIGHT_LIMIT, Grid, Quantized
 from edgeskin.models.backend import tf
 from edgeskin.models.execute import apply, clamped, run, unclamped
 
@@ -63,7 +63,8 @@ def _fitted(op: Op, inputs: tf.Tensor, exact: tf.Tensor, model: Quantized) -> tu
     if LayerFit.is_possible(op, len(inputs)):
         fit = LayerFit(op, np.asarray(inputs), np.asarray(exact))
         op = replace(op, kernel=fit.refitted())
-    scales = model.weight_scales[op.name] = _weight_scales(op, model.grids)
+    before, after = model.grids[op.inputs[0]].scale, model.grids[op.name].scale
+    scales = model.weight_scales[op.name] = weight_scales(op, before, after)
     if fit is not None:
         op = replace(op, kernel=fit.nudged(op.kernel, scales, WEIGHT_LIMIT))
     rounded = model.rounded(op)
@@ -72,11 +73,12 @@ def _fitted(op: Op, inputs: tf.Tensor, exact: tf.Tensor, model: Quantized) -> tu
     return op, tf.nn.bias_add(x, (model.rounded(op).bias - rounded.bias).astype(np.float32))
 
 
-def _weight_scales(op: Op, grids: Grids) -> Floats:
-    before, after = grids[op.inputs[0]].scale, grids[op.name].scale
+def weight_scales(op: Op, before: float, after: float) -> Floats:
+    """A scale for each filter, given the scales of the operation's input and output."""
     # A dead filter's weights are so small that its bias would not fit in 32 bits.
     floor = np.maximum(np.abs(op.bias) / BIAS_LIMIT, after * _SMALLEST_REQUANTIZATION) / before
-    scales: Floats = np.maximum(np.abs(op.kernel).max(axis=(0, 1, 2)) / WEIGHT_LIMIT, floor)
+    largest = np.abs(op.kernel).max(axis=(0, 1, 2)).astype(np.float32)
+    scales: Floats = np.maximum(largest / WEIGHT_LIMIT, floor)
     return np.minimum(scales, _LARGEST_REQUANTIZATION * after / before).astype(np.float32)
 
 

@@ -109,7 +109,7 @@ def _least_error_ranges(graph: Graph, images: tf.Tensor) -> dict[str, tuple[floa
 
 
 def _clipping_errors(x: Floats, slopes: Floats, start: float) -> Floats:
-    """[2, limits]: the logits' squared change if `x` is clipped at each limit, and the count clipped.
+    """[2, limits]: the logits' squared change if `x` is clipped there, and the count clipped.
 
     `x` and its gradients `slopes` are [images, values]. Only limits beyond `start`, on its side of
     zero, are computed. Clipping at t takes x - t from each value beyond t, which to first order
@@ -118,8 +118,8 @@ def _clipping_errors(x: Floats, slopes: Floats, start: float) -> Floats:
         sum(g * (x - t)) = sum(g * x) - t * sum(g),  summed over the values with x > t.
 
     Unlike rounding errors, these all have one sign, so they are summed within an image before they
-    are squared. Each value is put in the bin of the highest limit under it, and cumulative sums from
-    the top bin down then give both sums for every t at once.
+    are squared. Each value is put in the bin of the highest limit under it, and cumulative sums
+    from the top bin down then give both sums for every t at once.
     """
     places = np.flatnonzero(x > start if start > 0 else x < start)
     sizes, slopes, count = np.abs(x.ravel()[places]), slopes.ravel()[places], len(_LIMITS)
