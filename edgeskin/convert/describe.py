@@ -1,76 +1,87 @@
 """The words and figures of a converted model's card."""
 
-import zlib
 from dataclasses import asdict
+from itertools import compress
 
+from edgeskin.convert.source import Source
 from edgeskin.convert.verify import Verification
 from edgeskin.data.classes import display_name
+from edgeskin.data.sample import TRAIN
+from edgeskin.decision.fit import Decision
 from edgeskin.decision.scope import SCOPE_THRESHOLD
 from edgeskin.edge_runtime.card import NOT_A_MEDICAL_DEVICE, ModelCard
-from edgeskin.train.run import Run
 
-INTENDED_USE = (
-    f"Research on classifying dermoscopy images on cheap hardware. {NOT_A_MEDICAL_DEVICE}"
-)
+_NON_COMMERCIAL = "Non-commercial use only: made with HAM10000 or ISIC images (CC BY-NC 4.0)."
+_UNKNOWN_LICENCE = "That of its training data and starting weights, which edgeskin does not know."
+# For the kinds of image that a model was made with: what it is for, and what it is not for.
+_SUBJECTS = {
+    ("dermoscopy",): ("dermoscopy images", ": no ordinary photographs of skin"),
+    ("close-up",): ("close-up photos of skin lesions", ": no dermoscopy, and no distant views"),
+    ("close-up", "dermoscopy"): (
+        "dermoscopy images and close-up photos of skin lesions",
+        ": one lesion, near and in focus, and no distant views",
+    ),
+}
+_UNKNOWN_SUBJECT = "images like its training images", ""
+_LEAST_KIND_FRACTION = 0.02  # A stray image of a kind does not make a model fit for that kind.
 _LIMITS = [
-    "For pictures like its training images only: no ordinary photographs of skin.",
-    "Public dermoscopy data is mostly of light skin. Measure it on your own patients.",
+    "Public images of skin lesions are mostly of light skin. Measure it on your own patients.",
     "Accuracy falls on other clinics' cameras.",
     "It answers with one of its classes, whatever the lesion is.",
     "Its probabilities assume that all classes are equally common.",
 ]
 
 
-def licence_of(run: Run) -> str:
-    if run.config.non_commercial:
-        return "Non-commercial use only: trained on HAM10000 or ISIC images (CC BY-NC 4.0)."
-    return "That of its training data and starting weights, which edgeskin does not know."
-
-
 def make_card(
-    run: Run,
-    model: bytes,
+    source: Source,
     precision: str,
     parameters: int,
-    malignant: tuple[str, ...],
-    temperature: float,
-    refer_threshold: float,
-    qat: bool,
+    decision: Decision,
     verification: Verification,
+    *,
+    qat: bool,
 ) -> ModelCard:
-    """Nothing here may name a file, a folder, a lesion or a patient."""
-    config, summary = run.config, run.summary()
+    """`qat`: the fine-tuned weights were kept. `ModelFile.assemble` fills in the checksum."""
+    origin, referral = source.origin, decision.referral
+    kinds = image_kinds([member.kind for member in source.members[TRAIN]])
+    subject, excluded = _SUBJECTS.get(kinds, _UNKNOWN_SUBJECT)
     return ModelCard(
-        architecture=config.model,
+        architecture=origin.architecture,
         precision=precision,
         parameters=parameters,
-        image_size_px=config.image_size_px,
-        framing=config.framing,
-        outputs=["probabilities", "scope"],
-        classes=config.classes,
-        display_names=[display_name(name) for name in config.classes],
-        malignant=list(malignant),
-        refer_threshold=refer_threshold,
+        image_size_px=source.size_px,
+        framing=source.framing,
+        outputs=decision.outputs,
+        classes=source.classes,
+        display_names=[display_name(name) for name in source.classes],
+        malignant=list(compress(source.classes, source.malignant)),
+        refer_threshold=referral.threshold,
         scope_threshold=SCOPE_THRESHOLD,
-        temperature=temperature,
-        leaky_split=config.split.leaky,
-        licence=licence_of(run),
-        intended_use=INTENDED_USE,
-        limits=_LIMITS,
-        training={
-            "data": config.data_name,
-            "split": config.split.by,
-            "split_seed": config.split.seed,
-            "images": {subset: len(members) for subset, members in run.members.items()},
-            "weights": config.weights if config.weights in ("imagenet", "none") else "earlier ones",
-            "teachers": len(config.teachers),
-            "frozen_backbone": config.frozen,
-            "recipe": config.recipe.name,
-            "epochs": summary and round(summary.epochs, 1),
-            "minutes": summary and round(summary.minutes, 1),
-            "quantization_aware": qat,
+        temperature=decision.temperature,
+        leaky_split=origin.leaky_split,
+        licence=_NON_COMMERCIAL if origin.non_commercial else _UNKNOWN_LICENCE,
+        intended_use=f"Research on classifying {subject} on cheap hardware. {NOT_A_MEDICAL_DEVICE}",
+        limits=[
+            f"For pictures like its training images only{excluded}.",
+            *_LIMITS,
+            *origin.limits,
+            *filter(None, [referral.caution]),
+        ],
+        training={**origin.training, "image_kinds": list(kinds), "quantization_aware": qat},
+        verification={
+            **asdict(verification),
+            "threshold": {
+                "target_sensitivity": referral.sensitivity,
+                "cancers": referral.cancers,
+                "set_by": referral.set_by,
+            },
         },
-        verification=asdict(verification),
-        model_crc32=zlib.crc32(model),
-        model_bytes=len(model),
+        model_crc32=0,
+        model_bytes=0,
     )
+
+
+def image_kinds(kinds: list[str]) -> tuple[str, ...]:
+    """The kinds that these images are of. "unknown" is for a dataset that does not say."""
+    common = (kind for kind in set(kinds) if kinds.count(kind) >= _LEAST_KIND_FRACTION * len(kinds))
+    return tuple(sorted(kind or "unknown" for kind in common))

@@ -21,6 +21,7 @@ _ACTIVATIONS, _PADDINGS = _names(schema.ActivationFunctionType), _names(schema.P
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
+    index: int
     name: str
     shape: tuple[int, ...]  # with the batch
     dtype: str  # such as "float32"
@@ -66,7 +67,10 @@ def parse(content: bytes, name: object) -> Parsed:
     try:
         model = schema.ModelT.InitFromPackedBuf(content)
         main = model.subgraphs[0]
-        tensors = [_tensor(each, model.buffers[each.buffer], content) for each in main.tensors]
+        tensors = [
+            _tensor(index, each, model.buffers[each.buffer], content)
+            for index, each in enumerate(main.tensors)
+        ]
 
         def at(indices: list[int]) -> list[Tensor]:
             return [tensors[index] for index in indices if index >= 0]
@@ -94,13 +98,14 @@ def _operator_name(code: Any) -> str:
     return _OPERATORS.get(number, f"number {number}")
 
 
-def _tensor(tensor: Any, buffer: Any, content: bytes) -> Tensor:
+def _tensor(index: int, tensor: Any, buffer: Any, content: bytes) -> Tensor:
     data = buffer.data
     if buffer.offset > 1:  # Some exporters put the weights after the flatbuffer.
         data = np.frombuffer(content, np.uint8, buffer.size, buffer.offset)
     scales = getattr(tensor.quantization, "scale", None)
     quantized = scales is not None and len(scales) > 0
     return Tensor(
+        index=index,
         name=(tensor.name or b"").decode(errors="replace"),
         shape=() if tensor.shape is None else tuple(map(int, tensor.shape)),
         dtype=_TYPES[tensor.type].lower(),

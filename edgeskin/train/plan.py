@@ -103,8 +103,7 @@ def plan_run(data: Paths, options: TrainOptions, progress: Progress) -> Plan:
         split=options.split,
         data=[str(path.absolute()) for path in dataset.paths],
         data_name=options.data_name or dataset.layout,
-        non_commercial=bool(trained.isic_numbers)
-        or not _NON_COMMERCIAL_LAYOUTS.isdisjoint(dataset.layouts)
+        non_commercial=is_non_commercial(dataset, trained)
         or any(each.non_commercial for each in earlier),
     )
     progress.note(f"Layout: {dataset.layout}. {len(classes)} classes; {describe(split)} images.")
@@ -115,6 +114,11 @@ def plan_run(data: Paths, options: TrainOptions, progress: Progress) -> Plan:
             "lesion, they may fall on both sides of the split and flatter the scores."
         )
     return Plan(config, members_of(split, classes), trained, tuned, graph_file)
+
+
+def is_non_commercial(dataset: Dataset, seen: Seen) -> bool:
+    """Whether a model that has seen these images is bound by their non-commercial licence."""
+    return bool(seen.isic_numbers) or not _NON_COMMERCIAL_LAYOUTS.isdisjoint(dataset.layouts)
 
 
 def _starting_point(options: TrainOptions) -> tuple[ModelSpec, str, Parent | None]:

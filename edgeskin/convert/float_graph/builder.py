@@ -30,6 +30,11 @@ class Builder:
         """A tensor's height, width and channels."""
         return (self._size_px, self._size_px, 3) if name == IMAGE else self.ops[name].shape
 
+    def add(self, op: Op) -> str:
+        kernel, bias = (np.asarray(array, np.float32) for array in (op.kernel, op.bias))
+        self.ops[op.name] = replace(op, kernel=kernel, bias=bias)
+        return op.name
+
     def affine(
         self,
         name: str,
@@ -38,7 +43,7 @@ class Builder:
         offset: Floats | float = 0.0,
         clamp: tuple[float, float] = UNBOUNDED,
     ) -> str:
-        return self._add(affine(name, source, self.shape(source), scale, offset, clamp))
+        return self.add(affine(name, source, self.shape(source), scale, offset, clamp))
 
     def convolution(
         self,
@@ -63,7 +68,7 @@ class Builder:
         full[:: dilation[0], :: dilation[1]] = kernel
         bias = np.zeros(outputs, np.float32) if bias is None else bias
         shape = (*self._slid(source, window, strides, padding), outputs)
-        return self._add(Op(kind, name, (source,), shape, full, bias, None, strides[0], padding))
+        return self.add(Op(kind, name, (source,), shape, full, bias, None, strides[0], padding))
 
     def average_pool(
         self, name: str, source: str, window: Pair, strides: Pair, padding: str
@@ -82,7 +87,7 @@ class Builder:
         correction = 1 / np.outer(*fractions).astype(np.float32)[None, :, :, None]
         if (correction == 1).all():
             return name
-        return self._add(Op("mul", f"{name}.border", (name,), shape, constant=correction))
+        return self.add(Op("mul", f"{name}.border", (name,), shape, constant=correction))
 
     def max_pool(self, name: str, source: str, window: Pair, strides: Pair, padding: str) -> str:
         if window[0] != window[1]:
@@ -91,23 +96,23 @@ class Builder:
             return self.average_pool(name, source, window, strides, padding)
         shape = (*self._slid(source, window, strides, padding), self.shape(source)[-1])
         op = Op("max_pool", name, (source,), shape, stride=strides[0], padding=padding)
-        return self._add(replace(op, window=window[0]))
+        return self.add(replace(op, window=window[0]))
 
     def mean(self, name: str, source: str) -> str:
         """Global average pooling."""
-        return self._add(Op("mean", name, (source,), (1, 1, self.shape(source)[-1])))
+        return self.add(Op("mean", name, (source,), (1, 1, self.shape(source)[-1])))
 
     def pad(self, name: str, source: str, margins: Sequence[Pair]) -> str:
         """Zeros around the picture. `margins` is (top, bottom), (left, right)."""
         (top, bottom), (left, right) = margins
         height, width, channels = self.shape(source)
         shape = top + height + bottom, left + width + right, channels
-        return self._add(Op("pad", name, (source,), shape, margins=((top, bottom), (left, right))))
+        return self.add(Op("pad", name, (source,), shape, margins=((top, bottom), (left, right))))
 
     def concat(self, name: str, sources: Sequence[str]) -> str:
         """Along the channels."""
         shape = (*self.shape(sources[0])[:2], sum(self.shape(each)[-1] for each in sources))
-        return self._add(Op("concat", name, tuple(sources), shape))
+        return self.add(Op("concat", name, tuple(sources), shape))
 
     def combine(self, kind: Kind, name: str, sources: Sequence[str]) -> str:
         """The sum ("add") or the product ("mul") of two or more tensors."""
@@ -120,7 +125,7 @@ class Builder:
         shape, other = self.shape(first), self.shape(second)
         if np.broadcast_shapes(shape, other) != shape or (kind == "add" and shape[2] != other[2]):
             raise UnsupportedError(f"operands of the shapes {shape} and {other}")
-        return self._add(Op(kind, name, (first, second), shape))
+        return self.add(Op(kind, name, (first, second), shape))
 
     def clip(self, name: str, source: str, low: float, high: float) -> str:
         """A file's only lower bound is ReLU's 0, so any other is shifted there and back."""
@@ -148,7 +153,7 @@ class Builder:
             case "hard_gate":
                 return self.affine(name, source, 1 / 6, 0.5, (0, 1))
             case "sigmoid" | "hard_swish":
-                return self._add(Op(function, name, (source,), self.shape(source)))
+                return self.add(Op(function, name, (source,), self.shape(source)))
             case "swish" | "silu":
                 gate = self.activation(f"{name}.gate", source, "sigmoid")
                 return self.combine("mul", name, [source, gate])
@@ -171,8 +176,3 @@ class Builder:
         spans = window if padding == "valid" else (1, 1)
         pairs = zip(self.shape(source), spans, strict=False)
         return [(size - span) // strides[0] + 1 for size, span in pairs]
-
-    def _add(self, op: Op) -> str:
-        kernel, bias = (np.asarray(array, np.float32) for array in (op.kernel, op.bias))
-        self.ops[op.name] = replace(op, kernel=kernel, bias=bias)
-        return op.name

@@ -1,6 +1,7 @@
 """Keras layers as graph operations. A layer or an option with no exact translation is refused."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from edgeskin.convert.float_graph.builder import Builder, UnsupportedError
 from edgeskin.convert.float_graph.fuse import fuse
 from edgeskin.errors import EdgeSkinError
 from edgeskin.model_file.graph import IMAGE, Graph
+from edgeskin.models import from_file
 from edgeskin.models.backend import keras, layers, tf
 
 
@@ -45,6 +47,8 @@ def _translate(builder: Builder, layer: layers.Layer, inputs: list[str]) -> str:
     bias = weights[-1] if getattr(layer, "use_bias", False) else None
     # By exact type, since a subclass may compute anything: Conv2DTranspose is one of Conv2D.
     match type(layer):
+        case from_file.GraphLayer:
+            return builder.add(replace(layer.operation(), name=name, inputs=tuple(inputs)))
         case layers.Conv2D | layers.DepthwiseConv2D:
             kernel = weights[0].reshape(*layer.kernel_size, -1, layer.output_shape[-1])
             sliding = layer.strides, layer.padding, layer.dilation_rate

@@ -31,7 +31,7 @@ def with_rescalings(graph: Graph) -> Graph:
         if op.kind == "hard_swish":  # XNNPACK does not have it in int8.
             gate = affine(name, source, op.shape, 1 / 6, 0.5, (0, 1))
             rewritten += [gate, replace(op, kind="mul", inputs=(source, name))]
-        elif op.kind in ("sigmoid", "add") and len(readers[source]) > 1:
+        elif op.kind in ("sigmoid", "add") and op.constant is None and len(readers[source]) > 1:
             rewritten += [
                 affine(name, source, op.shape),
                 replace(op, inputs=(name, *op.inputs[1:])),
@@ -95,7 +95,11 @@ def useful_range(name: str, readers: dict[str, list[Op]]) -> tuple[Floats | floa
 
 def _is_gated(product: Op, gate: Op, readers: dict[str, list[Op]]) -> bool:
     """Whether `product` is a swish or a hard-swish, whose gate starts with the operation `gate`."""
-    rescales, after = gate.name.endswith(_SUFFIX), readers[gate.name]
-    if rescales and gate.clamp == UNBOUNDED:
-        gate, rescales = after[0], False
-    return (rescales or gate.kind == "sigmoid") and product.inputs[-1] == gate.name
+    rises = (gate.per_channel and (gate.kernel > 0).all()) or (
+        gate.kind == "add" and gate.constant is not None
+    )
+    if rises and gate.clamp[0] == 0:
+        return product.inputs[-1] == gate.name
+    if rises and gate.per_channel and len(readers[gate.name]) == 1:
+        (gate,) = readers[gate.name]
+    return gate.kind == "sigmoid" and product.inputs[-1] == gate.name

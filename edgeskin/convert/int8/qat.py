@@ -7,7 +7,8 @@ import numpy as np
 
 from edgeskin.arrays import Floats, Labels
 from edgeskin.data.cache import CachedImages
-from edgeskin.model_file.graph import Op
+from edgeskin.decision.inputs import NO_CLASS, Network
+from edgeskin.model_file.graph import Graph, Op
 from edgeskin.model_file.quantized import WEIGHT_LIMIT, Quantized
 from edgeskin.models.backend import import_tfmot, keras, layers, tf
 from edgeskin.models.execute import apply, run
@@ -16,7 +17,7 @@ from edgeskin.train.batches import Batches, augmented
 from edgeskin.train.loop import Checkpoints, Point, fit
 from edgeskin.train.recipes import Budget, Recipe
 from edgeskin.train.step import TrainStep, teacher_loss
-from edgeskin.train.validation import Scores, forward, plain_batches, score_logits
+from edgeskin.train.validation import Scores, score_logits
 
 _quantization = import_tfmot().quantization.keras
 
@@ -39,6 +40,10 @@ RECIPE = Recipe(
     colour_cast=0.02,
     sharpness=0,
     vignette_share=0,
+    wide_frames=0,
+    marks=0,
+    dim_light=0,
+    grain=0,
     mixup=0,
     decoys=0,
 )
@@ -116,34 +121,48 @@ class FakeQuantized:
 class _BestInMemory(Checkpoints):
     def __init__(self, student: FakeQuantized, start: Scores) -> None:
         self._student = student
-        self.best, self.model = start.merit(RECIPE.monitor), student.export()
+        self.best = start.merit(RECIPE.monitor)
+        self.model: Quantized | None = None
 
     def keep_best(self, score: float, point: Point) -> None:
-        self.best, self.model = score, self._student.export()
+        if score > self.best:
+            self.best, self.model = score, self._student.export()
 
 
 def fine_tune(
-    model: Quantized,
-    teacher: keras.Model,
+    network: Network,
+    teacher: Graph,
     training: tuple[CachedImages, Labels],
     validation: tuple[CachedImages, Labels, Floats],
     budget: Budget,
     progress: Progress,
-) -> Quantized:
-    """The weights that came closest to the float logits of the validation images, or the start."""
-    images, truth, float_logits = validation
-    student = FakeQuantized(model, images.size_px)
-    logits_of = forward(student.network)
+) -> Network | None:
+    """The int8 network, taught by the float graph `teacher`. None: tuning did not improve it.
+
+    `training` holds images and labels, and `validation` also the float network's logits. Each
+    validation runs the real file, and the weights that come closest to those logits are kept.
+    """
+    assert network.int8 is not None
+    images, labels, float_logits = validation
+    student, known = FakeQuantized(network.int8, network.size_px), labels != NO_CLASS
+
+    def network_of(model: Quantized) -> Network:
+        return replace(network, body=model.graph, int8=model)
 
     def validate() -> Scores:
-        logits = logits_of(plain_batches(images))
-        divergence = float(np.mean(teacher_loss(logits, [float_logits])))
-        return replace(score_logits(logits, truth), loss=divergence)
+        logits = network_of(student.export()).answer(images.batches(RECIPE.batch_size)).logits
+        divergence = float(np.mean(teacher_loss(logits, [float_logits.astype(np.float32)])))
+        return replace(score_logits(logits[known], labels[known]), loss=divergence)
 
-    inputs = augmented(training[0], RECIPE, images.size_px)
-    feed = Batches(inputs, training[1], float_logits.shape[1], RECIPE, seed=0, replicas=1)
-    teachers = (lambda views: teacher(views, training=False),)
-    learner = TrainStep(student.network, feed, RECIPE, tf.distribute.get_strategy(), teachers)
-    journal = _BestInMemory(student, validate())
-    fit(learner, validate, budget.or_that_of(RECIPE), journal, progress)
-    return journal.model
+    classes = float_logits.shape[1]
+    inputs = augmented(training[0], RECIPE, network.size_px)
+    # The labels only balance the batches: all that is learnt comes from the teacher.
+    batches = Batches(inputs, training[1].clip(max=classes - 1), classes, RECIPE, 0, replicas=1)
+    teachers = (lambda views: run(teacher, views)[:, 0, 0],)
+    step = TrainStep(student.network, batches, RECIPE, tf.distribute.get_strategy(), teachers)
+    best = _BestInMemory(student, validate())
+    fit(step, validate, budget.or_that_of(RECIPE), best, progress)
+    if best.model is None:
+        progress.note("Fine-tuning came no closer to the float network, so it was not kept.")
+        return None
+    return network_of(best.model)

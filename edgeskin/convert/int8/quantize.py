@@ -85,3 +85,18 @@ def weight_scales(op: Op, before: float, after: float) -> Floats:
 def _channel_means(x: tf.Tensor) -> Floats:
     means: Floats = tf.reduce_mean(tf.reduce_mean(x, axis=0), axis=(0, 1)).numpy()
     return means
+
+
+def layer_errors(model: Quantized, images: tf.Tensor) -> dict[str, float]:
+    """The noise that each operation adds, as a fraction of its channels' spread. Worst first."""
+    errors = {}
+
+    def measure(op: Op, inputs: list[tf.Tensor]) -> tf.Tensor:
+        exact = apply(op, inputs)
+        noise = tf.reduce_mean((simulate(model, op, inputs) - exact) ** 2, axis=(0, 1, 2))
+        signal = tf.math.reduce_variance(exact, axis=(0, 1, 2))
+        errors[op.name] = float(tf.reduce_mean(noise / (noise + signal + 1e-20))) ** 0.5
+        return exact
+
+    run(model.graph, images, measure)
+    return dict(sorted(errors.items(), key=lambda item: -item[1]))
