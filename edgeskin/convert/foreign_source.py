@@ -21,7 +21,8 @@ from edgeskin.data.diagnoses import MALIGNANT, decide, require_decided
 from edgeskin.data.labels import LabelOptions
 from edgeskin.data.sample import TRAIN, VALIDATION
 from edgeskin.data.seen import Seen
-from edgeskin.data.split import SplitOptions, describe, split_dataset
+from edgeskin.data.split import describe, split_dataset
+from edgeskin.data.split_options import SplitOptions
 from edgeskin.edge_runtime.card import read_card
 from edgeskin.edge_runtime.litert import load_interpreter, read_model
 from edgeskin.edge_runtime.photo import Framing

@@ -4,6 +4,7 @@ from edgeskin.convert.source import FloatNetwork, Origin, Source, public_names
 from edgeskin.data.dataset import Dataset
 from edgeskin.data.diagnoses import BENIGN, MALIGNANT, decide, require_decided
 from edgeskin.data.labels import LabelOptions
+from edgeskin.data.sample import TEST
 from edgeskin.progress import Progress
 from edgeskin.train.run import Run
 
@@ -36,10 +37,13 @@ def _origin(run: Run) -> Origin:
     """Nothing here may name a file, a folder, a lesion or a patient."""
     config, summary = run.config, run.summary()
     names = public_names(run.members, config.data, config.data_name)
+    held_out = {names[member.source] for member in run.members[TEST]}
     training = {
         "data": config.data_name,
         "split": config.split.by,
         "split_seed": config.split.seed,
+        "hold_out": ", ".join(sorted(held_out)) if config.split.hold_out else None,
+        "fold": "/".join(map(str, config.split.fold_numbers or ())) or None,
         "images": {subset: len(members) for subset, members in run.members.items()},
         "weights": config.weights if config.weights in ("imagenet", "none") else "earlier ones",
         "teachers": len(config.teachers),

@@ -1,5 +1,6 @@
 """What a conversion starts from: a float network, its classes, and labelled images."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,17 +51,17 @@ class Source:
     trained_balanced_accuracy: float | None = None  # on the validation images, if it is known
 
 
-def public_names(members: Members, folders: Iterable[Path | str], layouts: str) -> dict[str, str]:
+def public_names(members: Members, folders: Iterable[Path | str], data_name: str) -> dict[str, str]:
     """A name for each source of images that may stand in a card: its own, or "source 2".
 
     A source keeps its name only if its images are the ISIC Archive's, and the name is not just that
-    of the user's folder.
+    of the user's folder. `data_name` is in the card anyway, so its words are not private.
     """
     by_source: dict[str, list[Member]] = {}
     for member in (member for subset in members.values() for member in subset):
         by_source.setdefault(member.source, []).append(member)
     private = {folded(Path(folder).resolve().name) for folder in folders}
-    private -= set(folded(layouts).split(" + "))
+    private -= set(re.findall(r"\w+", folded(data_name)))
 
     def is_public(name: str, images: Collection[Member]) -> bool:
         numbered = all(isic_number(each.image.image_id) is not None for each in images)

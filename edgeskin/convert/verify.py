@@ -159,5 +159,7 @@ def _p_value(losses: Floats, lesions: Labels) -> float:
     """A paired permutation test of the images' summed `losses`: each lesion's sign is shuffled."""
     by_lesion = np.bincount(np.unique(lesions, return_inverse=True)[1], losses)
     changed = by_lesion[by_lesion != 0]
-    signs = np.random.default_rng(0).choice(np.int8([-1, 1]), (_PERMUTATIONS, len(changed)))
+    signs = np.random.default_rng(0).choice(
+        np.array([-1, 1], np.int8), (_PERMUTATIONS, len(changed))
+    )
     return float(np.mean(signs @ changed >= changed.sum() - 1e-12))

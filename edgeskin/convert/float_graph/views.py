@@ -51,7 +51,7 @@ def tensor_of(builder: Builder, view: View, axis: int = -1) -> str:
     index = np.moveaxis(view.index, axis, -1)
     index = index.reshape(index.shape[-3:] if index.ndim == 4 else (1, -1, index.shape[-1]))
     (top, left), channels = divmod(int(index.flat[0]) // count, width), index[0, 0] % count
-    rows, columns = index.shape[:2]
+    rows, columns = len(index), len(index[0])
     whole = view_of(builder, name).index[0]
     if not np.array_equal(index, whole[top : top + rows, left : left + columns, channels]):
         raise UnsupportedError(_REARRANGED)
