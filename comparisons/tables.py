@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import adapting_tables
 import evidence_tables
 from evidence_tables import Rows
 from store import load_results
@@ -140,6 +141,7 @@ TABLES = {
         photo,
         runtime,
         *evidence_tables.TABLES,
+        *adapting_tables.TABLES,
     )
 }
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from edgeskin import EdgeSkinError, __version__
-from edgeskin.cli import bench, card, convert, data, demo, kit, models, predict, train
+from edgeskin.cli import adapt, bench, card, convert, data, demo, kit, models, predict, train
 from edgeskin.cli.app import app as phone_app
 from edgeskin.cli.terminal import complain, discard
 
@@ -24,6 +24,7 @@ for _command in (
     models.models,
     train.train,
     convert.convert,
+    adapt.adapt,
     bench.bench,
     predict.predict,
     card.card,

@@ -28,6 +28,15 @@ OUTPUTS: Outputs = {PROBABILITIES: probability_ops, SCOPE: _scope_ops, HEAT_MAP:
 
 
 @dataclass(frozen=True)
+class Given:
+    """The parts of a decision that `adapt` brings, because they must respect the parent model."""
+
+    temperature: float
+    referral: Referral
+    attachments: Mapping[str, bytes]
+
+
+@dataclass(frozen=True)
 class Decision:
     temperature: float  # already applied in `ops`
     referral: Referral
@@ -42,24 +51,28 @@ def fit_decision(
     validation: Validation,
     sensitivity: float = REFER_SENSITIVITY,
     outputs: Outputs = OUTPUTS,
+    given: Given | None = None,
 ) -> Decision:
     """Fit the temperature, the referral threshold and the outputs. `training` may be a sample."""
+    # NumPy's idle threads would spin on the cores that run the network.
+    with threadpool_limits(1, "blas"):
+        given = given or _from_validation(network.malignant, validation, sensitivity)
+        evidence = Evidence(network, training, validation, given.temperature)
+        ops = [op for fit in outputs.values() for op in fit(evidence)]
+    return Decision(given.temperature, given.referral, ops, list(outputs), dict(given.attachments))
+
+
+def _from_validation(malignant: Flags, validation: Validation, sensitivity: float) -> Given:
     truth, answers = validation.truth, validation.answers
     known = truth.labels != NO_CLASS
     temperature = fit_temperature(answers.logits[known], truth.labels[known])
-    scores, float_scores = malignancy(answers.logits / temperature, network.malignant), None
+    scores, float_scores = malignancy(answers.logits / temperature, malignant), None
     if validation.float_logits is not None:
-        float_scores = malignancy(validation.float_logits / temperature, network.malignant)
-    evidence = Evidence(network, training, validation, temperature)
-    # NumPy's idle threads would spin on the cores that run the network.
-    with threadpool_limits(1, "blas"):
-        ops = [op for fit in outputs.values() for op in fit(evidence)]
-        statistics = FeatureStatistics.of(answers.features, truth)
-    return Decision(
+        float_scores = malignancy(validation.float_logits / temperature, malignant)
+    statistics = FeatureStatistics.of(answers.features, truth)
+    return Given(
         temperature,
         fit_referral(scores, truth, sensitivity, float_scores),
-        ops,
-        list(outputs),
         {STATISTICS_FILE: statistics.to_bytes()} if statistics else {},
     )
 

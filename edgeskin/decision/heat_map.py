@@ -54,7 +54,7 @@ def _contrast(network: Network) -> Floats:
     malignant = network.malignant
     if malignant.all() or not malignant.any():
         return np.zeros(len(malignant))
-    return np.where(malignant, 1 / malignant.sum(), -1 / (~malignant).sum())
+    return np.asarray(np.where(malignant, 1 / malignant.sum(), -1 / (~malignant).sum()))
 
 
 def _linear_head(evidence: Evidence, source: Op) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Protocol
 
 from edgeskin.arrays import Flags, Floats, Labels, Pixels
@@ -29,6 +30,9 @@ class Answers:
 
     logits: Floats  # [images, classes], before the temperature
     features: Floats  # [images, width]: what the last layer reads
+
+    def subset(self, chosen: Flags) -> "Answers":
+        return Answers(self.logits[chosen], self.features[chosen])
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,10 @@ class Truth:
     malignant: Flags
     lesions: Labels  # equal for the images of one lesion (or, failing that, of one patient)
     sources: Sequence[str]  # the clinic and the kind of image, such as "rosendahl dermoscopy"
+
+    def subset(self, chosen: Flags) -> "Truth":
+        sources = list(compress(self.sources, chosen))
+        return Truth(self.labels[chosen], self.malignant[chosen], self.lesions[chosen], sources)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ ALL_SOURCES = "all sources"
 _CONFIDENCE = 0.8
 _ENOUGH_CANCERS = 60  # With fewer, a single odd lesion would set a source's threshold.
 _ROUNDING_ALLOWANCE = 1.4  # Quantization may multiply a source's missed cancers by this much.
-_MAX_THRESHOLD = 0.5
+MAX_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,16 @@ class Referral:
     @property
     def caution(self) -> str:
         """What to tell the user if the threshold rests on few cancers. Otherwise empty."""
-        enough = max(_ENOUGH_CANCERS, cancers_needed(self.sensitivity))
+        needed = cancers_needed(self.sensitivity)
         if self.cancers == 0:
             return "No validation image is of a cancer, so this model refers every picture."
-        if self.cancers >= enough:
+        if self.cancers >= 2 * needed:
             return ""
         return (
             f"The referral threshold rests on few cancers ({self.cancers}), so it is set low, on "
-            f"the safe side, and refers more benign lesions. {enough} or more would set it well."
+            "the safe side, and refers more benign lesions. "
+            f"A sensitivity of {self.sensitivity:g} needs at least {needed} cancers, and about "
+            f"{2 * needed} to refer few benign lesions."
         )
 
 
@@ -84,7 +86,7 @@ def fit_referral(
         *(_missing(missed * _ROUNDING_ALLOWANCE, scores, each) for each in sources.values()),
     )
     # Slightly lower, so that another CPU's last digit does not lose the image that set it.
-    return Referral(min(threshold * (1 - 1e-4), _MAX_THRESHOLD), sensitivity, cancers, set_by)
+    return Referral(min(threshold * (1 - 1e-4), MAX_THRESHOLD), sensitivity, cancers, set_by)
 
 
 def _lesion_weights(lesions: Labels, chosen: Flags) -> Floats:

@@ -1,0 +1,123 @@
+"""From a model's answers for a clinic's photos to its new last layer, temperature and threshold.
+
+Everything here is judged on out-of-fold answers: each photo is scored by a layer that was fitted
+without any photo of its patient.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgeskin.adapt.comparison import Comparison, Outcome, compare
+from edgeskin.adapt.parent import Parent
+from edgeskin.adapt.refit import Layer, Refitter
+from edgeskin.arrays import Flags, Floats, Labels
+from edgeskin.decision.fit import malignancy
+from edgeskin.decision.inputs import NO_CLASS, Answers, Truth
+from edgeskin.decision.referral import REFER_SENSITIVITY, Referral, fit_referral
+from edgeskin.metrics.temperature import fit_temperature
+
+FOLDS = 10
+ENOUGH_OF_A_CANCER = 10  # lesions, to tell whether a higher threshold still refers that class
+_REFIT_MARGIN = 0.7  # Refitting grows surer of the classes it is shown, at the others' expense.
+_MAX_TEMPERATURE_RATIO = 2.0  # Beyond it, the model's own kind of image would be miscalibrated.
+
+
+@dataclass(frozen=True)
+class ClinicFit:
+    layer: Layer | None  # None: the parent's is kept
+    temperature: float
+    referral: Referral
+    capped_for: tuple[int, ...]  # the scarce cancer classes, if they held the threshold down
+    comparison: Comparison  # of the parent with this fit
+    trial: Comparison | None  # of the parent with the refitted layer, whether it was kept or not
+
+
+def fit_clinic(
+    parent: Parent,
+    answers: Answers,
+    truth: Truth,
+    groups: Labels,
+    sensitivity: float = REFER_SENSITIVITY,
+    *,
+    refit: bool = True,
+) -> ClinicFit:
+    """Refit the last layer, if that proves a gain. `groups` are the images' patients."""
+    folds = patient_folds(truth, groups)
+    kept = _calibrated(parent, answers.logits, answers.logits, truth, groups, folds, sensitivity)
+    if not refit or parent.layer is None:
+        return kept
+    malignant, features = parent.network.malignant, answers.features
+    refitter = Refitter(parent.layer, malignant, parent.statistics, features, truth)
+    logits = np.empty(answers.logits.shape)
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        logits[held_out] = refitter.fit(~held_out)(features[held_out]) * parent.temperature
+    trial = _calibrated(parent, answers.logits, logits, truth, groups, folds, sensitivity)
+    if not trial.comparison.proves_gain:
+        return replace(kept, trial=trial.comparison)
+    return replace(trial, layer=refitter.fit(np.ones(len(groups), bool)), trial=trial.comparison)
+
+
+def patient_folds(truth: Truth, groups: Labels, count: int = FOLDS) -> Labels:
+    """Each image's fold. Whole groups are dealt out class by class, so the folds are alike."""
+    _, first, members = np.unique(groups, return_index=True, return_inverse=True)
+    shuffled = np.random.default_rng(0).permutation(len(first))
+    order = np.lexsort((shuffled, truth.labels[first], truth.malignant[first]))
+    folds: Labels = (np.argsort(order) % count)[members]
+    return folds
+
+
+def _calibrated(
+    parent: Parent,
+    parent_logits: Floats,
+    logits: Floats,
+    truth: Truth,
+    groups: Labels,
+    folds: Labels,
+    sensitivity: float,
+) -> ClinicFit:
+    """The temperature and the threshold for these out-of-fold logits, and how they then do."""
+    malignant = parent.network.malignant
+    # Photos that lack a cancer cannot show that a higher threshold would still refer it. So the
+    # parent's threshold is then the limit, and its temperature stays, to keep that limit's meaning.
+    scarce = _scarce_cancers(malignant, truth)
+    temperature = parent.temperature
+    cap = parent.refer_threshold * (1 if logits is parent_logits else _REFIT_MARGIN)
+    if not scarce:
+        temperature, cap = _temperature(parent, logits, truth), 1.0
+    old_scores = malignancy(parent_logits / parent.temperature, malignant)
+    scores = malignancy(logits / temperature, malignant)
+    referral = fit_referral(scores, truth, sensitivity)
+
+    # A threshold reaches its aim on the photos that set it, so each fold is given the others'.
+    referred = np.empty(len(scores), bool)
+    for fold in np.unique(folds):
+        others = folds != fold
+        threshold = fit_referral(scores[others], truth.subset(others), sensitivity).threshold
+        referred[~others] = scores[~others] >= min(threshold, cap)
+    before = Outcome(parent_logits.argmax(axis=1), old_scores, old_scores >= parent.refer_threshold)
+    return ClinicFit(
+        layer=None,
+        temperature=temperature,
+        referral=replace(referral, threshold=min(referral.threshold, cap)),
+        capped_for=scarce if cap < referral.threshold else (),
+        comparison=compare(before, Outcome(logits.argmax(axis=1), scores, referred), truth, groups),
+        trial=None,
+    )
+
+
+def _temperature(parent: Parent, logits: Floats, truth: Truth) -> float:
+    known, old = truth.labels != NO_CLASS, parent.temperature
+    if len(np.unique(truth.labels[known])) < 2:
+        return old
+    fitted = fit_temperature(logits[known], truth.labels[known])
+    return min(max(fitted, old / _MAX_TEMPERATURE_RATIO), old * _MAX_TEMPERATURE_RATIO)
+
+
+def _scarce_cancers(malignant: Flags, truth: Truth) -> tuple[int, ...]:
+    return tuple(
+        label
+        for label in np.flatnonzero(malignant).tolist()
+        if len(np.unique(truth.lesions[truth.labels == label])) < ENOUGH_OF_A_CANCER
+    )

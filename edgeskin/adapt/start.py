@@ -1,0 +1,112 @@
+"""`adapt`: the library's side of `edgeskin adapt`."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from edgeskin.adapt.assembly import adapted_file, images_of, scope_ops
+from edgeskin.adapt.classes import ClassUse, match_classes
+from edgeskin.adapt.clinic import Clinic
+from edgeskin.adapt.clinic_fit import fit_clinic
+from edgeskin.adapt.compact import compacted
+from edgeskin.adapt.comparison import Comparison
+from edgeskin.adapt.describe import adapted_card, parent_name, remarks
+from edgeskin.adapt.options import AdaptOptions
+from edgeskin.adapt.parent import Parent
+from edgeskin.arrays import Floats
+from edgeskin.data.cache import CachedImages
+from edgeskin.data.dataset import Paths, open_dataset
+from edgeskin.data.seen import Seen
+from edgeskin.decision.inputs import Answers
+from edgeskin.decision.scope import SCOPE
+from edgeskin.edge_runtime.card import ModelCard
+from edgeskin.edge_runtime.model_names import resolve_model
+from edgeskin.errors import EdgeSkinError
+from edgeskin.files import check_writable, write_atomically
+from edgeskin.model_file.model import ModelFile
+from edgeskin.progress import SILENT, Progress
+
+_BATCH_SIZE = 16
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    path: Path
+    size_mb: float
+    card: ModelCard
+    photos: int
+    classes: list[ClassUse]
+    refitted: bool  # False: the parent's weights were kept
+    comparison: Comparison  # of the parent with the new file, by cross-validation
+    parent_in_scope_fraction: float  # of the clinic's photos
+    remarks: list[str]  # what was decided, and why
+
+
+def adapt(
+    data: Paths, out: Path | str, options: AdaptOptions | None = None, progress: Progress = SILENT
+) -> Adaptation:
+    """Fit a model to the labelled photos in `data`, and write the result as a new model file."""
+    out, options = Path(out), options or AdaptOptions()
+    check_writable(out, overwrite=options.overwrite)
+    source = resolve_model(options.model)
+    model = compacted(ModelFile.open(source))
+    dataset = open_dataset(data, options.table, progress, options.labels)
+    dataset.require_usable(progress, skip_unreadable=options.skip_unreadable)
+    uses, malignant = match_classes(dataset, model.card)
+    if len(malignant) in (0, len(model.card.classes)):
+        raise EdgeSkinError(
+            f"{source} needs both a malignant and a benign class to refer by. Name them with "
+            f"--malignant and --benign, from: {', '.join(model.card.classes)}."
+        )
+    model = replace(model, card=replace(model.card, malignant=malignant))
+    clinic = Clinic.of(dataset, model, uses, progress)
+    clinic.require_enough(dataset.path, options.sensitivity)
+
+    parent = Parent.of(model)
+    answers, scope = run_parent(
+        model, parent, images_of(clinic, model.card, None, progress), progress
+    )
+    in_scope = float(np.mean(scope >= model.card.scope_threshold))
+    progress.note(f"Fitting to {len(clinic.records):,} photos.")
+    with threadpool_limits(1, "blas"):  # The matrices are too small to gain from threads.
+        fit = fit_clinic(
+            parent,
+            answers,
+            clinic.truth,
+            clinic.groups,
+            options.sensitivity,
+            refit=not options.threshold_only,
+        )
+    adapted = adapted_file(model, parent, clinic, answers, fit, scope)
+    names = parent_name(source, model.card), options.data_name or dataset.layout
+    content, card = replace(
+        adapted,
+        card=adapted_card(adapted.card, *names, len(clinic.records), fit),
+        seen=model.seen | Seen.of_groups(dataset, clinic.records),
+    ).assemble()
+    check_writable(out, overwrite=options.overwrite)
+    write_atomically(out, content)
+    return Adaptation(
+        path=out,
+        size_mb=len(content) / 1e6,
+        card=card,
+        photos=len(clinic.records),
+        classes=list(uses.values()),
+        refitted=fit.layer is not None,
+        comparison=fit.comparison,
+        parent_in_scope_fraction=in_scope,
+        remarks=list(remarks(parent, fit, card, in_scope, threshold_only=options.threshold_only)),
+    )
+
+
+def run_parent(
+    model: ModelFile, parent: Parent, images: CachedImages, progress: Progress = SILENT
+) -> tuple[Answers, Floats]:
+    """The parent's answers, and its scope score `[images]`, from one pass over the images."""
+    last, count = parent.network.body[-1], -(-len(images) // _BATCH_SIZE)
+    batches = progress.track("Running the model", images.batches(_BATCH_SIZE), count)
+    names = last.name, last.inputs[0], SCOPE
+    logits, features, scope = parent.network.tensors(names, batches, scope_ops(model, parent))
+    return Answers(logits, features), scope[:, 0]
