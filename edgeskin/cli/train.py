@@ -43,6 +43,12 @@ def train(
     max_per_class: Annotated[
         int | None, Option(help="Use at most this many images a class.")
     ] = None,
+    hold_out: Annotated[
+        str, Option(metavar="SOURCE", help="Keep this clinic or dataset wholly for the test.")
+    ] = "",
+    fold: Annotated[
+        str, Option(metavar="K/N", help="Test on fold K of an N-fold cross-validation.")
+    ] = "",
     split_seed: Annotated[int, Option(help="Runs with one split seed share a test set.")] = 0,
     seed: Annotated[int, Option(help="For the weights, batches and augmentation.")] = 0,
     image_size: Annotated[int | None, Option(help="In pixels. Default: the model's.")] = None,
@@ -86,7 +92,9 @@ def train(
             class_weighting=class_weighting,
         ),
         budget=Budget(epochs, minutes),
-        split=SplitOptions(split, split_seed, validation_size, test_size, max_per_class),
+        split=SplitOptions(
+            split, split_seed, validation_size, test_size, max_per_class, hold_out, fold
+        ),
         seed=seed,
         malignant=labels.malignant,
         benign=labels.benign,

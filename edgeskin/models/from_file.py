@@ -39,8 +39,8 @@ class GraphLayer(layers.Layer):
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "op": self._op}
 
-    def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
-        return apply(self._scaled(), inputs)
+    def call(self, inputs: tf.Tensor | list[tf.Tensor]) -> tf.Tensor:
+        return apply(self._scaled(), tf.nest.flatten(inputs))  # Keras unwraps a list of one.
 
     def operation(self) -> Op:
         """The operation with its present weights."""

@@ -14,8 +14,8 @@ from edgeskin.train.run import reading
 _CHECKSUM = "crc32"
 
 
-def write_tensors(path: Path, tensors: Mapping[str, object], notes: dict[str, str]) -> None:
-    arrays = {name: np.array(value, order="C") for name, value in tensors.items()}
+def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], notes: dict[str, str]) -> None:
+    arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
     write_atomically(path, save(arrays, {**notes, _CHECKSUM: _checksum(arrays)}))
 
 

@@ -15,7 +15,7 @@ from edgeskin.train.tensor_files import read_tensors, write_tensors
 
 
 def save_weights(network: keras.Model, path: Path, notes: dict[str, str]) -> None:
-    write_tensors(path, _named(network), notes)
+    write_tensors(path, {name: w.numpy() for name, w in _named(network).items()}, notes)
 
 
 def spec_of(config: RunConfig) -> ModelSpec:
