@@ -14,6 +14,15 @@ HEAT_OPACITY = 0.55
 MARKUP = '<img src=x onerror="document.title=1"><b>mel</b>'
 
 
+def assert_shows_heat_map(app, prediction):
+    opacity = app.canvas(".heat")[..., 3] / 255
+    cells = Image.fromarray(np.float32(prediction.heat_map))
+    heat = np.asarray(cells.resize(opacity.shape, Image.Resampling.BILINEAR))
+    is_line = opacity == 1
+    assert is_line.mean() < 0.2
+    assert np.abs(opacity - HEAT_OPACITY * heat)[~is_line].max() < 0.01
+
+
 def test_it_gives_the_librarys_answer_and_heat_map(app, toy, drawings):
     app.open()
     for name, verdict in (("light", "No referral flagged"), ("dark", "Refer: see a clinician")):
@@ -22,9 +31,8 @@ def test_it_gives_the_librarys_answer_and_heat_map(app, toy, drawings):
         app.assert_shows(prediction)
         expect(app["#verdict"]).to_have_text(verdict)
         expect(app["#verdict"]).to_be_focused()
-    opacity = app.canvas(".heat")[..., 3] / 255
-    assert opacity.max() > 0.2
-    assert opacity == pytest.approx(HEAT_OPACITY * np.array(prediction.heat_map), abs=0.005)
+    assert_shows_heat_map(app, prediction)
+    assert app.canvas(".heat")[..., 3].max() == 255  # a contour line
     assert app[".heat"].bounding_box() == app[".pixels"].bounding_box()
     expect(app.get_by_text("where the model looked, not where cancer is")).to_be_visible()
     app.get_by_label("Show the heat map").uncheck()
@@ -36,8 +44,7 @@ def test_it_runs_what_convert_writes(app, model, photo):
     app.choose(photo)
     prediction = Classifier(model).predict(photo)
     app.assert_shows(prediction, tolerance=0.01)
-    heat = app.canvas(".heat")[..., 3] / 255 / HEAT_OPACITY
-    assert heat == pytest.approx(np.array(prediction.heat_map), abs=0.02)
+    assert_shows_heat_map(app, prediction)
 
 
 def test_it_says_why_it_cannot_assess_and_that_a_failed_retake_is_a_referral(

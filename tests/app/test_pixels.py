@@ -51,6 +51,7 @@ FILES = {
     "grey.jpg": ((201, 151), "L", {}, 0),
     "little-endian.jpg": ((201, 151), "RGB", {"exif": turned(6, "<")}, 0),
     **{f"turn-{n}.jpg": ((201, 151), "RGB", {"exif": turned(n)}, 0) for n in range(2, 9)},
+    "xmp-turn.jpg": ((201, 151), "RGB", {"xmp": b'<x tiff:Orientation="6"/>'}, 0),
     "reduced.png": ((1003, 601), "RGB", {}, 0),
     "square-blocks.png": ((601, 700), "RGB", {}, 0),
     "gamma.png": ((201, 151), "RGB", {"pnginfo": gamma_chunk()}, 0),

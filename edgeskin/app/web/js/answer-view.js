@@ -1,9 +1,8 @@
 // Shows a lesion's answer: the verdict, the photos with their heat maps, and the probabilities.
+import { OVERLAY_SIDE, overlayOf } from "./heat-map.js";
 import { className, number, text } from "./text.js";
 import { $ } from "./view.js";
 
-const HEAT_COLOUR = [255, 255, 0]; // as in `predict --heatmaps`
-const HEAT_OPACITY = 0.55; // where the map is 1
 const MAX_ASPECT = 2; // A longer picture is shown partly squashed.
 
 const copyOf = (template) => $(template).content.firstElementChild.cloneNode(true);
@@ -54,13 +53,9 @@ function figure({ name, picture: { pixels, aspect }, prediction }, size, hasHeat
   // The browser stretches both canvases back to the photo's shape.
   part(".picture").style.aspectRatio = Math.min(Math.max(aspect, 1 / MAX_ASPECT), MAX_ASPECT);
   paint(part(".pixels"), size, (index) => [...pixels.subarray(3 * index, 3 * index + 3), 255]);
-  const heat = hasHeat && prediction.heatMap;
-  if (heat) {
-    const colour = (index) => [...HEAT_COLOUR, 255 * HEAT_OPACITY * heat[index]];
-    paint(part(".heat"), Math.sqrt(heat.length), colour);
-  } else {
-    part(".heat").remove();
-  }
+  if (hasHeat && prediction.inScope)
+    paint(part(".heat"), OVERLAY_SIDE, overlayOf(prediction.heatMap));
+  else part(".heat").remove();
   return element;
 }
 

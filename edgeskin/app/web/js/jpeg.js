@@ -6,7 +6,7 @@ import { sourceOf } from "./resize.js";
 
 const [SCAN, END, APP1, APP2] = [0xda, 0xd9, 0xe1, 0xe2];
 const FRAME_MARKERS = [0xc0, 0xc1, 0xc2]; // baseline, extended and progressive
-const [EXIF, PROFILE] = ["Exif\0\0", "ICC_PROFILE\0"];
+const [EXIF, XMP, PROFILE] = ["Exif\0\0", "http://ns.adobe.com/xap/1.0/\0", "ICC_PROFILE\0"];
 const ORIENTATION_TAG = 0x0112;
 const TJPF_RGBA = 7;
 
@@ -20,7 +20,7 @@ export const loadDecoder = once(async () => {
  * turn. `profile` is the ICC profile's bytes, or none. Nothing, for a file that is cut short.
  */
 export function readHeader(bytes) {
-  const header = { orientation: 1, profile: [] };
+  const header = { profile: [] };
   for (let at = 2; at + 4 < bytes.length;) {
     const marker = bytes[at + 1];
     if (bytes[at] !== 0xff || marker === 0xff || marker === 0) {
@@ -37,6 +37,9 @@ export function readHeader(bytes) {
       header.components = body[5];
     } else if (marker === APP1 && starts(EXIF)) {
       header.orientation = orientationIn(body.slice(EXIF.length)) ?? header.orientation;
+    } else if (marker === APP1 && starts(XMP)) {
+      const digit = /tiff:Orientation(?:="|>)(\d)/.exec(strFromU8(body, true))?.[1];
+      header.orientation ??= digit && Number(digit); // EXIF's counts first, as in Pillow.
     } else if (marker === APP2 && starts(PROFILE)) {
       header.profile = [...header.profile, ...body.subarray(PROFILE.length + 2)];
     }

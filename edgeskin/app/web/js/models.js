@@ -43,7 +43,8 @@ async function loadBuiltIn() {
   try {
     const saved = await store.storedBuiltIn();
     if (saved) return await started(saved);
-  } catch {
+  } catch (error) {
+    if (error.key === "unloadable_model") throw error; // The copy is sound. Memory may be short.
     await store.forgetBuiltIn(); // It is damaged, so it must not count as saved for offline use.
   }
   const downloaded = await store.downloadBuiltIn("no-cache");
@@ -114,6 +115,8 @@ export async function checkForNewModel() {
 /** Changes to a model that has arrived, if any. Never call it in the middle of a lesion. */
 export async function useArrivedModel() {
   if (!arrived) return;
-  use(await started(arrived));
+  const next = arrived;
+  arrived = undefined; // If it will not start, the old model must still be able to answer.
+  use(await started(next));
   showNotice(text("notice.model_updated"));
 }

@@ -104,7 +104,7 @@ async function toSrgb(pixels, size, profile) {
   return pixels.map((_, index) => rgba[index + Math.floor(index / 3)]);
 }
 
-/** Undoes an EXIF orientation, 1 to 8: each is some of a transpose and two mirrorings. */
+/** Undoes an EXIF orientation, 1 to 8, if any: each is some of a transpose and two mirrorings. */
 function upright({ pixels, aspect }, size, orientation) {
   const transposed = [5, 6, 7, 8].includes(orientation);
   const mirrorX = [2, 3, 7, 8].includes(orientation);

@@ -17,5 +17,6 @@ export function number(value, digits, style = "decimal") {
 export class Problem extends Error {
   constructor(key, values) {
     super(text(`error.${key}`, values));
+    this.key = key;
   }
 }
