@@ -1,8 +1,9 @@
-"""Photo to answer: edgeskin against MediaPipe, OpenCV and Pillow, on one model file. Linux only.
+"""Photo to answer, and inference: edgeskin against what a user would pick instead. Linux only.
 
-Run it on an idle machine, in an environment with edgeskin and mediapipe, and under `unshare -rn`:
-MediaPipe reports its use over the network. The 12 MP photos are real 600x450 ones, enlarged, with
-grain added.
+Run it on an idle machine, and under `unshare -rn`: some peers report their use over the network.
+Every contestant may use all the cores, except for inference, which is on one. The 12 MP photos are
+real 600x450 ones, enlarged, with grain added. `--peers` is the Python of an environment with
+edgeskin[bench], mediapipe, ultralytics, onnx, onnxslim, onnxruntime and executorch.
 """
 
 import argparse
@@ -19,16 +20,17 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
-from photo_contestants import CONTESTANTS
+import photo_contestants as kinds
+import pillow_heif
+from photo_tables import inference, photo, runtime
 from PIL import Image
+from platformdirs import user_cache_path
 from store import save_result
 
 from edgeskin import Classifier
-from edgeskin.benchmarks.timing import Rule, time_model
 from edgeskin.edge_runtime.folders import find_photos
 
-ROUNDS = 3
+HERE = Path(__file__).parent
 MINIMAL_MEDIAPIPE = """
 import sys, mediapipe as mp
 from mediapipe.tasks.python import BaseOptions, vision
@@ -44,121 +46,141 @@ print(1000 * (time.perf_counter() - start), resource.getrusage(resource.RUSAGE_C
 """
 
 
-def enlarge(photo: Path, size: tuple[int, int], folder: Path) -> Path:
-    pixels = np.asarray(Image.open(photo).resize(size, Image.Resampling.BICUBIC), np.float32)
-    grain = 3 * np.random.default_rng(0).standard_normal((*pixels.shape[:2], 1), np.float32)
-    path = folder / f"{size[0]}-{photo.name}"
-    Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8)).save(path, quality=92)
-    return path
+def write_photos(originals: list[Path], count: int, folder: Path) -> dict[str, list[str]]:
+    """Files of each kind: all the originals, and `count` of every other kind."""
+    pillow_heif.options.GRID_TILE_SIZE = 512  # as iPhones write them
+    writers: dict[str, tuple[str, Callable]] = {
+        kinds.RESTARTS: ("r.jpg", lambda i, to: i.save(to, quality=92, restart_marker_rows=1)),
+        kinds.LARGE: ("jpg", lambda i, to: i.save(to, quality=92)),
+        kinds.FRAME: ("frame.npy", lambda i, to: np.save(to, i.resize((640, 480)))),
+        kinds.ARRAY: ("npy", lambda i, to: np.save(to, i)),
+        kinds.WEBP: ("webp", lambda i, to: i.save(to, quality=85, method=1)),
+        kinds.HEIC: (
+            "heic",
+            lambda i, to: pillow_heif.from_pillow(i).save(
+                to, quality=55, enc_params={"preset": "ultrafast"}
+            ),
+        ),
+    }
+    photos = {kinds.SMALL: list(map(str, originals))}
+    for original in originals[:count]:
+        pixels = np.asarray(Image.open(original).resize((4032, 3024)), np.float32)
+        pixels += 3 * np.random.default_rng(0).standard_normal((3024, 4032, 1), np.float32)
+        large = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+        for kind, (suffix, write) in writers.items():
+            write(large, path := str(folder / f"{original.stem}.{suffix}"))
+            photos.setdefault(kind, []).append(path)
+    return photos | {kinds.OPENED: photos[kinds.LARGE], kinds.INFERENCE: [""]}
 
 
-def medians(rounds: list[dict]) -> dict:
-    return {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
+def peer_models(python: Path, classifier: Classifier) -> Path:
+    """The folder of the peers' model files. They are made once for each edgeskin model."""
+    folder = user_cache_path("edgeskin") / "peers" / str(classifier.card.model_crc32)
+    if not (folder / "installed.json").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        command = [python, HERE / "photo_peer_models.py", classifier.path.absolute(), folder]
+        subprocess.run(command, check=True, stdout=sys.stderr)
+    return folder
 
 
-def in_turns(measures: dict[str, Callable[[], dict]], rounds: int = ROUNDS) -> dict:
-    results = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
-    return {name: medians([each[name] for each in results]) for name in measures}
+def medians(rounds: list) -> dict | float:
+    """The median of each figure, in results that are nested alike."""
+    if not isinstance(rounds[0], dict):
+        return statistics.median(rounds)
+    return {key: medians([each[key] for each in rounds]) for key in rounds[0]}
 
 
-def race(names: list[str], model: Path, warm_up: Path, photos: list[Path]) -> dict:
-    def measure(name: str) -> dict:
-        script = Path(__file__).with_name("photo_contestants.py")
-        core = str(min(os.sched_getaffinity(0)))
-        command = [
-            "taskset",
-            "-c",
-            core,
-            sys.executable,
-            script,
-            name,
-            model,
-            warm_up,
-            "1",
-            *photos,
-        ]
-        return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-
-    return in_turns({name: lambda name=name: measure(name) for name in names})
+def in_turns(measures: dict[str, Callable[[], dict]], rounds: int) -> dict:
+    """Taking turns spreads any drift in the machine's speed over all the contestants."""
+    return medians([{name: measure() for name, measure in measures.items()} for _ in range(rounds)])
 
 
-def whole_process(*command: object) -> dict:
-    output = subprocess.check_output([sys.executable, "-c", MEASURE_PROCESS, *command])
-    ms, kilobytes = map(float, output.split())
-    return {"ms": ms, "peak_mb": kilobytes * 1024 / 1e6}
+def contestant(name: str, python: object, model: Path, seconds: float, photos: dict) -> Callable:
+    command = [python, HERE / "photo_contestants.py", name, model, str(seconds), json.dumps(photos)]
+
+    def measure() -> dict:
+        process = subprocess.run(command, capture_output=True, text=True)
+        if process.returncode:
+            raise SystemExit(f"{name} failed:\n{process.stderr}")
+        return json.loads(process.stdout.splitlines()[-1])
+
+    return measure
+
+
+def whole_process(*command: object) -> Callable[[], dict]:
+    def measure() -> dict:
+        output = subprocess.check_output([sys.executable, "-c", MEASURE_PROCESS, *command])
+        ms, kilobytes = map(float, output.split())
+        return {"ms": ms, "peak_mb": kilobytes * 1024 / 1e6}
+
+    return measure
 
 
 def folder_rate(classifier: Classifier, photos: list[Path], workers: int) -> dict:
     start = time.perf_counter()
     count = sum(1 for _ in classifier.predict_many(photos, workers))
-    return {"photos_per_s": count / (time.perf_counter() - start)}
+    return {"photos": count, "photos_per_s": count / (time.perf_counter() - start)}
 
 
-def bare_invoke(model: Path) -> dict:
-    interpreter = Interpreter(str(model), num_threads=1)
-    interpreter.allocate_tensors()
-    start = time.perf_counter()
-    for _ in range(1500):
-        interpreter.invoke()
-    return {"ms": (time.perf_counter() - start) / 1.5}
-
-
-def label_changes(classifier: Classifier, photos: list[Path]) -> dict:
-    """A PIL image is decoded in full, and a path by the fast route."""
+def referral_changes(classifier: Classifier, photos: list) -> dict:
+    """Between a path, which is decoded at reduced size, and its fully decoded pixels."""
     changed = sum(
-        classifier.predict(p).label != classifier.predict(Image.open(p)).label for p in photos
+        classifier.predict(path).refer != classifier.predict(Image.open(path).convert("RGB")).refer
+        for path in photos
     )
     return {"photos": len(photos), "changed": changed}
 
 
+def compare(
+    model: str, originals: list[Path], peers: Path | None, quick: bool, scratch: Path
+) -> dict:
+    rounds, seconds, count = (1, 0.7, 1) if quick else (3, 1.5, 3)
+    classifier, ours = Classifier(model), sys.executable
+    path = classifier.path
+    photos = write_photos(originals, count, scratch)
+    races = {name: (name, ours, path) for name in ("edgeskin", "OpenCV", "Pillow", "LiteRT")}
+    predict = Path(ours).with_name("edgeskin"), "predict", originals[0], "--model", path
+    processes = {"edgeskin": whole_process(*predict)}
+    installed = {}
+    if peers:
+        files = peer_models(peers, classifier)
+        installed = json.loads((files / "installed.json").read_text())
+        races |= {
+            "MediaPipe": ("MediaPipe", peers, path),
+            "Ultralytics": ("Ultralytics", peers, files / "ultralytics.onnx"),
+            "ONNX Runtime": ("ONNX Runtime", peers, files / "int8.onnx"),
+            "ExecuTorch": ("ExecuTorch", peers, files / "int8.pte"),
+            "Ultralytics, its ONNX file": ("ONNX Runtime", peers, files / "ultralytics.onnx"),
+        }
+        processes["MediaPipe"] = whole_process(peers, "-c", MINIMAL_MEDIAPIPE, path, originals[0])
+    copies = enumerate(islice(cycle(originals), 200 if quick else 1000))
+    folder = [shutil.copy(photo, scratch / f"{index}.jpg") for index, photo in copies]
+    rates = {str(n): lambda n=n: folder_rate(classifier, folder, n) for n in (1, kinds.CORES)}
+    return {
+        "rounds": rounds,
+        "races": in_turns({k: contestant(*v, seconds, photos) for k, v in races.items()}, rounds),
+        "installed_mb": installed,
+        "folder, by workers": in_turns(rates, rounds),
+        "process": in_turns(processes, 5),
+        "reduced decoding": referral_changes(classifier, [*originals, *photos[kinds.LARGE]]),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
+    parser.add_argument("model", help="a .tflite, or a bundled model: default or small")
     parser.add_argument("originals", type=Path, help="a folder of 600x450 JPEG photos")
-    parser.add_argument("more", type=Path, help="more photos, to enlarge for the label check")
-    arguments = parser.parse_args()
-    model, small = arguments.model, find_photos([arguments.originals])
-    classifier = Classifier(model)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        large = [enlarge(photo, (4000, 3000), scratch) for photo in small]
-        warm_up = enlarge(small[0], (320, 240), scratch)
-        folder = [
-            shutil.copy(p, scratch / f"{i}.jpg") for i, p in enumerate(islice(cycle(small), 1000))
-        ]
-        more = find_photos([arguments.more])[::-25]
-        more = [enlarge(p, ((600, 450), (1600, 1200))[i % 2], scratch) for i, p in enumerate(more)]
-        command = Path(sys.executable).with_name("edgeskin"), "predict", small[0], "--model", model
-        rule = Rule(1024, 1, 5)
-        result = {
-            "12 MP": race(list(CONTESTANTS), model, warm_up, large[:4]),
-            "600x450": race(
-                [name for name in CONTESTANTS if "reduced" not in name], model, warm_up, small
-            ),
-            "folder": in_turns(
-                {f"{n} workers": lambda n=n: folder_rate(classifier, folder, n) for n in (1, 2)}
-            ),
-            "process": in_turns(
-                {
-                    "edgeskin": lambda: whole_process(*command),
-                    "MediaPipe": lambda: whole_process(
-                        sys.executable, "-c", MINIMAL_MEDIAPIPE, model, small[0]
-                    ),
-                },
-                rounds=5,
-            ),
-            "inference": in_turns(
-                {
-                    "edgeskin bench": lambda: {
-                        "ms": time_model(model, small[0], 1, rule).inference.p50_ms
-                    },
-                    "bare loop": lambda: bare_invoke(model),
-                }
-            ),
-            "fast decoding": label_changes(classifier, [*small, *large, *more]),
-        }
-    save_result("photo-to-answer", model.parent.name, result)
-    print(json.dumps(result, indent=1))
+    parser.add_argument("--peers", type=Path, help="without it, only OpenCV and Pillow compete")
+    parser.add_argument("--quick", action="store_true", help="one short round: about a minute")
+    options = parser.parse_args()
+    os.environ["YOLO_OFFLINE"] = "true"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every start would be timed compiling.
+    originals = find_photos([options.originals])
+    with tempfile.TemporaryDirectory() as scratch:
+        result = compare(options.model, originals, options.peers, options.quick, Path(scratch))
+    save_result("photo-speed", Path(options.model).stem, result)
+    for table in (photo, inference, runtime):
+        print(*(" | ".join(row) for row in table(Path(options.model).stem)), "", sep="\n")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ that there are never more busy threads than cores. `usable_cores` tells the two 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -42,6 +41,10 @@ def limited_cores(count: int | None) -> Iterator[None]:
 
 def map_at_once(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """Run `function` on each part of one job, with a thread for each. The caller does the first."""
+    if len(parts) == 1:
+        return [function(parts[0])]
+    from concurrent.futures import ThreadPoolExecutor  # One small photo need not wait for it.
+
     with ThreadPoolExecutor(len(parts)) as pool:
         others = [pool.submit(function, part) for part in parts[1:]]
         return [function(parts[0]), *(other.result() for other in others)]
@@ -63,6 +66,8 @@ def ordered_map(
     if workers == 1:
         yield from map(on_one_core, items)
         return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:

@@ -1,1 +1,1 @@
-"""From photo to prediction, and the model file. Needs only NumPy, Pillow and LiteRT."""
+"""From a photo to a prediction, and the model card. It needs only the plain install."""

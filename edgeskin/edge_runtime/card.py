@@ -99,6 +99,7 @@ def read_card(content: bytes, name: object) -> ModelCard | None:
 
 
 def require_card(content: bytes, name: object) -> ModelCard:
+    """As `read_card`, but a file without a card is an error."""
     card = read_card(content, name)
     if card is None:
         raise EdgeSkinError(

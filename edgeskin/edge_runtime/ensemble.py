@@ -18,7 +18,7 @@ _TIE_BREAK = 1e-6
 def member_weights(balanced_accuracies: Sequence[float], class_count: int) -> Floats:
     """Each member's log odds of being right, over chance: optimal for independent voters.
 
-    They have no free parameter, so a validation set with ten images of a class cannot overfit them.
+    The weights sum to 1. Nothing in them is fitted, so a small validation set cannot be overfitted.
     """
     right = np.clip(balanced_accuracies, 0.01, 0.99)
     odds: Floats = np.maximum(np.log((class_count - 1) * right / (1 - right)), 1e-3)

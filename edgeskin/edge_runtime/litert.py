@@ -18,7 +18,7 @@ _Kernels = importlib.import_module(f"{RUNTIME}.interpreter").OpResolverType
 
 @dataclass(frozen=True)
 class Delegation:
-    """How much of a graph XNNPACK took. Each cut between partitions costs time."""
+    """How much of a graph runs in XNNPACK, the fast CPU backend. More partitions cost time."""
 
     partitions: int
     ops_outside: tuple[str, ...]
@@ -29,6 +29,7 @@ def runtime_version() -> str:
 
 
 def read_model(path: Path) -> bytes:
+    """A `.tflite` file's bytes. Any other file is refused before it is read."""
     try:
         with path.open("rb") as file:
             if file.read(8)[4:] != b"TFL3":

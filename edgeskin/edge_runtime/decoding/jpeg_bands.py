@@ -14,6 +14,7 @@ from itertools import pairwise
 
 import numpy as np
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from edgeskin.arrays import Labels
 from edgeskin.parallel import map_at_once
@@ -47,7 +48,7 @@ def decode_in_bands(content: bytes, scale: int, count: int) -> Image.Image | Non
     """
 
     def decode(band: bytes) -> Image.Image:
-        image = Image.open(io.BytesIO(band), formats=["JPEG"])
+        image = JpegImageFile(io.BytesIO(band))
         image.draft(None, (image.width // scale, image.height // scale))
         image.decodermaxblock = len(band)  # In one call, which releases the GIL.
         image.load()

@@ -11,6 +11,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from edgeskin.arrays import Pixels
 from edgeskin.edge_runtime.decoding.formats import HEADER_BYTES, RAW, format_of, unread_kind
@@ -94,6 +95,8 @@ def _from_file(file: IO[bytes], least_px: int, name: str) -> Source:
     if unread := unread_kind(name, header):
         raise _not_read(name, unread)
     kind = format_of(header)
+    if kind == "JPEG":  # `Image.open` would first import four other formats' modules.
+        return _from_jpeg(JpegImageFile(file), file, least_px)
     if kind == "HEIC":
         return _from_heic(file, name)
     if kind == "AVIF" and not _reads_avif():
@@ -107,8 +110,6 @@ def _from_file(file: IO[bytes], least_px: int, name: str) -> Source:
     tags = getattr(image, "tag_v2", {})
     if _DNG_VERSION_TAG in tags or tags.get(_SUBFILE_TYPE_TAG) == 1:  # 1: only a preview
         raise _not_read(name, RAW)
-    if image.format in _JPEG:
-        return _from_jpeg(image, file, least_px)
     if (image.format, image.mode) == ("WEBP", "RGB"):
         return _from_image(image, lambda: decode_still(_whole(file), image.size))
     return _from_image(image)
