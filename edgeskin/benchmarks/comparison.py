@@ -64,4 +64,10 @@ def _verdict(differences: dict[str, Estimate | None]) -> str:
         for figure, difference in differences.items()
         if difference and paired.is_clear(difference)
     ]
-    return ", ".join(findings) or "cannot tell them apart"
+    if not findings:
+        return "cannot tell them apart"
+    # Cancers are few, so a loss of sensitivity is the last difference to become clear.
+    sensitivity = differences["refer_sensitivity"]
+    if sensitivity and sensitivity.value and not paired.is_clear(sensitivity):
+        findings.append(f"perhaps {'higher' if sensitivity.value > 0 else 'lower'} sensitivity")
+    return ", ".join(findings)

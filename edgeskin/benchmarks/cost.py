@@ -1,4 +1,4 @@
-"""The size of a graph's arithmetic, read from any `.tflite`."""
+"""Counting the weights and the arithmetic of any `.tflite`."""
 
 from math import prod
 from typing import Any
@@ -9,7 +9,7 @@ _CHANNEL_AXIS = {"CONV_2D": 0, "FULLY_CONNECTED": 0, "DEPTHWISE_CONV_2D": -1}
 
 
 def count_arithmetic(interpreter: Any) -> tuple[int, int]:
-    """The parameters and the multiply-adds of the convolutions and dense layers."""
+    """The parameters, and the multiply-adds of one inference, in convolutions and dense layers."""
     shapes: dict[int, list[int]] = {
         t["index"]: t["shape"].tolist() for t in interpreter.get_tensor_details()
     }

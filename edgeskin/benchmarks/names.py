@@ -9,7 +9,7 @@ from edgeskin.data.sample import subset_named
 
 # A home folder, or a user's mounted drives, on Linux, macOS or Windows. A result may come from any.
 _PERSONAL = re.compile(
-    r"^(.*/)?(home\d*|users|documents and settings|media)/[^/]+(/|$)|^/root(/|$)|^~[^/]*(/|$)",
+    r"^(.*/)?(home\d*|users|documents and settings|media)/[^/]+/|^/root/|^~[^/]*/",
     re.IGNORECASE,
 )
 _GENERIC_FOLDERS = ("data", "dataset", "images", "photos")
@@ -17,15 +17,14 @@ _GENERIC_FOLDERS = ("data", "dataset", "images", "photos")
 
 def public_parts(path: str) -> list[str]:
     """The folders and name of a path from any system, without its owner's home folder."""
-    parts = _PERSONAL.sub("", path.replace("\\", "/")).split("/")
-    *folders, name = parts
+    *folders, name = _PERSONAL.sub("", path.replace("\\", "/")).split("/")
     return [*(f for f in folders if f not in ("", ".", "..", Path.home().name)), name]
 
 
 def dataset_title(folder: Path) -> str:
     """The folder's name, and its parent's if the name alone says nothing, as in clinicA/test."""
     parts = public_parts(str(folder))
-    if not parts[-1] or folder == Path.home():
+    if folder == Path.home() or folder.parent.name in ("home", "Users"):
         return "home folder"
     generic = subset_named(parts[-1]) or parts[-1].lower() in _GENERIC_FOLDERS
     return "/".join(parts[-2:] if generic else parts[-1:])

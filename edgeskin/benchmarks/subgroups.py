@@ -37,14 +37,16 @@ def traits_of(records: Sequence[Record], datasets: Sequence[str]) -> list[dict[s
 
     def traits(sample: Sample) -> dict[str, str]:
         dataset = names[sample.dataset] if len(names) > 1 else ""
+        own = dict(sample.traits)
+        kind = own.pop("kind", sample.kind)
         found = {
             "dataset": dataset,
             "source": sample.source if several_sources else "",
-            "kind of image": sample.kind,
-            "dataset and kind of image": f"{dataset}, {sample.kind or _NOT_GIVEN}"
+            "kind of image": kind,
+            "dataset and kind of image": f"{dataset}, {kind or _NOT_GIVEN}"
             if dataset and mixed_kinds
             else "",
-            **dict(sample.traits),
+            **own,
         }
         return {trait: value for trait, value in found.items() if value}
 

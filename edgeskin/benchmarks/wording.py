@@ -13,8 +13,8 @@ SCOPE = (
     'model answers "cannot assess", which counts as a referral.'
 )
 LEAKY = (
-    "It was split by image, so it has seen other photos of the lesions that it is scored on, and "
-    "its figures are too good."
+    "A leaky model was split by image. It has seen other photos of the lesions that it is scored "
+    "on, so its figures are too good."
 )
 SIMULATED = (
     "Simulated: a program altered the same images. This finds weaknesses, and is no evidence of "

@@ -58,7 +58,8 @@ def print_accuracy(accuracy: Accuracy) -> None:
     }
     _print_rows([(name, _figure(value)) for name, value in summary.items()])
     if accuracy.images:
-        print_text(f"Naming the class, over {wording.classes_covered(accuracy)}:")
+        covered = wording.classes_covered(accuracy)
+        print_text(f"Naming the class, on {accuracy.images:,} images of {covered}:")
         _print_classes(accuracy)
     if accuracy.stress:
         print_text(wording.SIMULATED)

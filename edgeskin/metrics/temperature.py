@@ -18,6 +18,7 @@ def even_loss(logits: Floats, truth: Labels) -> float:
 
 
 def fit_temperature(logits: Floats, truth: Labels) -> float:
+    """The divisor of `logits`, `[images, classes]`, that best calibrates the probabilities."""
     best = minimize_scalar(
         lambda temperature: even_loss(logits / temperature, truth),
         bounds=TEMPERATURE_BOUNDS,

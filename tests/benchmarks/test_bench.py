@@ -8,7 +8,7 @@ from edgeskin.benchmarks.bench import BenchOptions, bench
 from edgeskin.benchmarks.timing import MLPERF_MOBILE, measure_latency
 from edgeskin.benchmarks.wording import how_timed
 from edgeskin.edge_runtime.device import PiState, describe_device, pi_state, throttle_warning
-from tests.benchmarks.clinic import BRIEF, write_model
+from tests.benchmarks.clinic import BRIEF, CALLED_MELANOMA, PASSED, write_clinic, write_model
 
 
 @pytest.mark.parametrize(("seconds", "queries"), [(1 / 64, 3840), (1 / 16, 1024), (0.5, 240)])
@@ -22,13 +22,15 @@ def test_the_mlperf_rule_needs_both_minimums_within_its_cap(seconds, queries):
     assert (latency.queries, latency.p99_ms) == (queries, 1000 * seconds)
 
 
-def test_our_models_and_their_ensemble(model, float_model, dataset):
-    options = BenchOptions(data=dataset, threads=1, rule=BRIEF, ensembles=("majority",))
-    int8, float32, ensemble = bench([model, float_model], options)
-    assert min(r.accuracy.balanced_accuracy.value for r in (int8, float32, ensemble)) > 0.85
-    assert (int8.xnnpack.partitions, int8.precision, ensemble.timings) == (1, "int8", [])
-    assert int8.size_mb == model.stat().st_size / 1e6
-    (timing,) = int8.timings
+def test_a_model_is_scored_and_timed_and_an_ensemble_only_scored(tmp_path):
+    data = write_clinic(tmp_path / "d", [("mel", CALLED_MELANOMA), ("nv", PASSED)])
+    model = write_model(tmp_path / "m.tflite")
+    options = BenchOptions(data=data, threads=1, rule=BRIEF, ensembles=("majority",))
+    first, _, ensemble = bench([model, model], options)
+    assert [each.accuracy.balanced_accuracy.value for each in (first, ensemble)] == [1, 1]
+    assert (first.precision, ensemble.timings) == ("float32", [])
+    assert (first.size_mb, first.multiply_adds) == (model.stat().st_size / 1e6, 16 * 768 + 2 + 3)
+    (timing,) = first.timings
     assert 0 < timing.inference.p50_ms <= timing.inference.p90_ms <= timing.inference.p99_ms
     # This process holds TensorFlow, and is several times as large.
     assert 0 < timing.model_rss_mb < timing.peak_rss_mb < 150

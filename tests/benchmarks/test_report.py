@@ -12,6 +12,7 @@ from edgeskin import EdgeSkinError
 from edgeskin.benchmarks import at_prevalence, write_figures, write_report
 from edgeskin.benchmarks.report.merge import merge
 from edgeskin.benchmarks.timing import Latency, Timing
+from edgeskin.cli.bench import print_result
 from edgeskin.edge_runtime.device import PiState
 from tests.benchmarks.clinic import PASSED, REFERRED, score, write_clinic, write_model
 
@@ -78,6 +79,7 @@ def test_datasets_of_one_name_stay_apart(tmp_path):
             ["C:\\Users\\Alice B\\model.tflite", "/Users/alice/a.tflite"],
             ["model.tflite", "a.tflite"],
         ),
+        (["/media/m.tflite"], ["m.tflite"]),
         (["/home/alice/runs/first/model-int8.tflite"], ["first/model-int8.tflite"]),
         (["/home/alice/m.tflite", "/home/bob/x/m.tflite"], ["m.tflite", "x/m.tflite"]),
         (["/home/alice/m.tflite", "/home/bob/m.tflite"], ["m.tflite, int8 0", "m.tflite, int8 1"]),
@@ -98,6 +100,18 @@ def test_precisions_and_colours_tell_many_models_apart(results):
     assert len({model.colour for model in many.models}) == 25
 
 
+def test_scores_over_different_classes_are_explained(tmp_path, capsys):
+    data = write_clinic(tmp_path / "d", [("mel", REFERRED), ("mel", PASSED)])
+    binary = {"classes": ["malignant", "benign"], "malignant": ["malignant"]}
+    models = [write_model(tmp_path / "a.tflite", **binary), write_model(tmp_path / "b.tflite")]
+    results = score(models, data)
+    write_report(results, tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("over different classes", "1 of its 2 classes"))
+    print_result(results[0])
+    assert "1 of 2 melanoma images not referred; none is benign" in capsys.readouterr().out
+
+
 @pytest.mark.slow
 def test_figures_are_written_once(results, tmp_path):
     files = write_figures(results[1:2], tmp_path / "figures")
@@ -115,7 +129,7 @@ def test_the_command_leads_with_counts_and_keeps_pictures_and_files_safe(cli, re
     counts = shown.index("1 of 10 melanoma images not referred; 2 of 10 benign referred.")
     assert counts < shown.rindex("balanced accuracy  0.500 (")
     assert re.search(r"10% have a cancer: 270 \(.*\) referred, 10\.0 \(", shown)
-    assert "sound.tflite against eager.tflite: higher referral specificity." in shown
+    assert "sound.tflite against eager.tflite: higher referral specificity, perhaps lower" in shown
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert ("image/jpeg" in page, "pytest" in page, "Confusion" in page) == (False, False, True)
     assert "already exists" in cli(*arguments, "--thumbnails").stderr
@@ -156,9 +170,9 @@ def test_sorting_prevalence_and_the_dark_theme(address, phone):
         table.get_by_role("button", name="latency").click()
         assert table.locator("[data-label^=latency] span").all_inner_texts() == expected
     numbers = phone.locator("[data-ends]")
-    assert numbers.first.inner_text() == "270.0"
+    assert numbers.first.inner_text() == "270"
     phone.get_by_label("Prevalence").fill("50")
-    assert [numbers.nth(n).inner_text() for n in (0, 3)] == ["550.0", "50.0"]
+    assert [numbers.nth(n).inner_text() for n in (0, 3)] == ["550", "50.0"]
     phone.emulate_media(color_scheme="dark")
     assert phone.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 30)"
 

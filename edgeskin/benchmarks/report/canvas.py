@@ -12,8 +12,6 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from edgeskin.benchmarks.report.palette import GRID, INK, ON_DARK
-
 Legend = Sequence[tuple[str, Any]]  # each entry's text, and what was drawn for it
 
 _STYLE: Any = {
@@ -26,12 +24,9 @@ _STYLE: Any = {
     "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "grid.color": GRID,
+    "grid.color": "#d5d9df",
     "legend.frameon": False,
     "legend.fontsize": 8.5,
-    **dict.fromkeys(
-        ("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), INK
-    ),
 }
 _SIZE_INCHES = (4.2, 3.2)  # The text is then readable on a phone, and in a journal's column.
 _LEGEND_CHARACTERS = 52
@@ -63,16 +58,10 @@ class Chart:
             )
         return content.getvalue()
 
-    def addresses(self) -> tuple[str, str]:
-        """For a light page and a dark one. In an `img`, nothing that a chart holds can run."""
-        light = dark = self.render(transparent=True)
-        for colour, replacement in ON_DARK.items():
-            dark = dark.replace(colour.encode(), replacement.encode())
-        return _address(light), _address(dark)
-
-
-def _address(svg: bytes) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    def address(self) -> str:
+        """For an `img`, in which nothing that a chart holds can run or load."""
+        svg = self.render(transparent=True)
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
 def _wrapped(text: str) -> str:

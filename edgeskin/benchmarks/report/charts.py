@@ -15,6 +15,7 @@ from edgeskin.benchmarks.report.merge import Cost, Row
 from edgeskin.benchmarks.report.palette import colours
 
 _DEVICE_MARKERS = "osD^vPX"
+_CORNERS_PT = ((7, 3), (-7, 3), (7, -10), (-7, -10))
 _GREY = "#828a94"
 
 
@@ -74,7 +75,7 @@ def _referral(rows: Sequence[Row], axes: Axes) -> Legend:
                 axes, row, accuracy.refer_specificity.value, accuracy.refer_sensitivity.value, "o"
             )
     axes.set(xlim=(0, 1.01), xlabel="specificity: benign images not referred")
-    axes.set(ylim=(0, 1.06), ylabel="sensitivity: cancers referred")
+    axes.set(ylim=(0, 1.08), ylabel="sensitivity: cancers referred")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     return list(map(_key_for, rows))
@@ -113,21 +114,24 @@ def _mark(axes: Axes, row: Row, x: float, y: float, marker: str) -> None:
     """A numbered point, which is hollow if the model's figures may be too good."""
     fill = "none" if row.caveat else row.model.colour
     axes.plot(x, y, marker, color=row.model.colour, markerfacecolor=fill, zorder=3)
-    axes.annotate(str(row.model.number), (x, y), (4, 3), textcoords="offset points", fontsize=8)
+    # Models are often close together, so their numbers go to different corners.
+    number = row.model.number
+    offset = _CORNERS_PT[(number - 1) % len(_CORNERS_PT)]
+    axes.annotate(str(number), (x, y), offset, textcoords="offset points", ha="center", fontsize=8)
 
 
 def _key_for(row: Row) -> tuple[str, Line2D]:
     model = row.model
     fill = "none" if row.caveat else model.colour
     dot = Line2D([], [], ls="", marker="o", color=model.colour, markerfacecolor=fill)
-    return f"{model.number}  {model.name}" + f" ({row.caveat})" * bool(row.caveat), dot
+    return f"{model.number}. {model.name}" + f" ({row.caveat})" * bool(row.caveat), dot
 
 
 def _roc(accuracy: Accuracy, axes: Axes) -> Legend:
     _diagonal(axes, "1 - specificity", "sensitivity")
     return [
         (
-            f"{each.auc:.2f}  {accuracy.class_names.get(name, name)}",
+            f"{accuracy.class_names.get(name, name)}: {each.auc:.2f}",
             axes.plot(roc_rates(len(each.roc)), each.roc, color=colour)[0],
         )
         for (name, each), colour in zip(

@@ -2,8 +2,6 @@
 
 import colorsys
 
-INK, GRID = "#1b2430", "#d5d9df"
-ON_DARK = {INK: "#e3e7ec", GRID: "#3a424e"}
 _TEN = (
     *("#1f83c4", "#e8780c", "#2a9d4b", "#dc3c46", "#9467d0"),
     *("#a9714f", "#d85fb4", "#828a94", "#a3a015", "#12a8b8"),

@@ -34,7 +34,7 @@ for (const input of document.querySelectorAll(".prevalence")) {
     for (const number of input.closest("table").querySelectorAll("[data-ends]")) {
       const [ifNone, ifAll] = number.dataset.ends.split(" ").map(Number);
       const value = ifNone + prevalence * (ifAll - ifNone);
-      number.textContent = Number.isNaN(value) ? "–" : value.toFixed(1);
+      number.textContent = Number.isNaN(value) ? "–" : value.toFixed(number.dataset.digits);
     }
   });
 }
