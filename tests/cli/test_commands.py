@@ -52,6 +52,8 @@ def test_train_convert_and_bench_in_a_row_without_noise(cli, dataset, tmp_path):
         "Calibrating",
         "Training",
         "Fitting",
+        "Referred",  # which classes count as malignant
+        "The",  # threshold rests on few cancers
     }
 
 
@@ -60,7 +62,7 @@ def test_data_check_and_card(cli, dataset, model):
     assert (report["images"], report["classes"]["mel"]) == (268, 67)
     assert "268 images, 200 lesions" in cli("data", "check", dataset).stdout
     assert "bcc + mel >=" in cli("card", model).stdout
-    assert json.loads(cli("card", model, "--json").stdout)["format_version"] == 1
+    assert json.loads(cli("card", model, "--json").stdout)["format_version"] == 2
 
 
 @pytest.mark.parametrize(
