@@ -52,7 +52,7 @@ def adapt(
     check_writable(out, overwrite=options.overwrite)
     source = resolve_model(options.model)
     model = compacted(ModelFile.open(source))
-    dataset = open_dataset(data, options.table, progress, options.labels)
+    dataset = open_dataset(data, options.table, progress, options.labels, model.card.classes)
     dataset.require_usable(progress, skip_unreadable=options.skip_unreadable)
     uses, malignant = match_classes(dataset, model.card)
     if len(malignant) in (0, len(model.card.classes)):

@@ -56,7 +56,10 @@ def evaluate(
             "edgeskin card, which gives them. Leave them out; --rename maps the dataset's labels."
         )
     ensembles = [Ensemble(ours, rule) for rule in options.ensembles]
-    dataset = open_dataset(data, options.table, progress, options.labels)
+    classes = [name for model in ours for name in model.classes]
+    for path in (path for index, path in enumerate(paths) if index not in members):
+        classes += map(class_name, options.foreign.with_metadata(read_model(path), path).labels)
+    dataset = open_dataset(data, options.table, progress, options.labels, classes)
     dataset.require_usable(progress, skip_unreadable=options.skip_unreadable)
     foreign = {
         index: found

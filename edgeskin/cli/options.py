@@ -52,7 +52,3 @@ def label_options(
             )
         pairs.append((old.strip(), new.strip()))
     return LabelOptions(tuple(pairs), tuple(malignant or ()), tuple(benign or ()))
-
-
-def names(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.split(","))))

@@ -46,7 +46,7 @@ def foreign_source(
     path: Path,
     given: ForeignOptions,
     framing: Framing,
-    open_dataset: Callable[[], Dataset],
+    open_dataset: Callable[[list[str]], Dataset],
     labels: LabelOptions,
     progress: Progress,
 ) -> Source:
@@ -54,7 +54,7 @@ def foreign_source(
     content = read_model(path)
     network, size_px, classes = read_float_network(content, given, path)
 
-    dataset = open_dataset()
+    dataset = open_dataset(classes)
     size = min(_VALIDATION_IMAGES / len(dataset.records), _MAX_VALIDATION_SIZE)
     usual = SplitOptions()
     split = split_dataset(

@@ -97,12 +97,14 @@ def convert(
 
 
 def _source(run: Run | Path, options: ConvertOptions, progress: Progress) -> Source:
-    def dataset() -> Dataset:
+    def dataset(classes: list[str]) -> Dataset:
         if not options.data:
             raise EdgeSkinError(
                 f"{run} needs labelled images, to set its ranges, threshold and scope. Add --data."
             )
-        found = open_dataset(options.data, options.table, progress, LabelOptions(options.rename))
+        found = open_dataset(
+            options.data, options.table, progress, LabelOptions(options.rename), classes
+        )
         if isinstance(run, Path):  # A run needs only its own images to be there.
             found.require_usable(progress, skip_unreadable=options.skip_unreadable)
         return found
@@ -116,4 +118,4 @@ def _source(run: Run | Path, options: ConvertOptions, progress: Progress) -> Sou
             f"--labels, --mean, --std and --framing describe a float .tflite, and {run.path} is a "
             "run, which has its own. Leave them out."
         )
-    return run_source(run, dataset() if options.data else None, labels, progress)
+    return run_source(run, dataset(run.config.classes) if options.data else None, labels, progress)

@@ -1,10 +1,12 @@
 """Decoded, reduced pictures on disk, so that training neither decodes nor holds them all.
 
 They are filed by content and size: a changed file is a new entry, and a moved one is found again.
+The index holds each entry's CRC, and a damaged entry is decoded again.
 """
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -21,7 +23,7 @@ from edgeskin.errors import EdgeSkinError
 from edgeskin.parallel import ordered_map
 from edgeskin.progress import SILENT, Progress
 
-_LOADER_VERSION = 1  # Raise it when the loader gives other pixels for the same file.
+_VERSION = 2  # Raise it when the index changes, or the loader gives other pixels for a file.
 _WRITES_PER_COMMIT = 256
 
 
@@ -30,7 +32,7 @@ def cache_folder() -> Path:
 
 
 class CachedImages:
-    """A list of pictures at one size. Making it decodes those that the cache lacks."""
+    """A list of pictures at one size. Making it decodes those that are not cached whole."""
 
     def __init__(
         self,
@@ -43,7 +45,7 @@ class CachedImages:
         """`pictures` holds each source, with the digest that it must have."""
         self.size_px, self._framing = size_px, framing
         self._slot_bytes = size_px * size_px * 3
-        self._path = cache_folder() / f"pixels-v{_LOADER_VERSION}-{framing}-{size_px}.rgb"
+        self._path = cache_folder() / f"pixels-v{_VERSION}-{framing}-{size_px}.rgb"
         with self._guarded():
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.touch(mode=0o600)  # These are patients' pictures.
@@ -74,25 +76,36 @@ class CachedImages:
         """Each picture's slot in the file. The index's write lock keeps other processes off it."""
 
         def slot_of(digest: str) -> int:
-            row = index.execute("SELECT slot FROM slots WHERE digest = ?", (digest,)).fetchone()
-            return int(row[0]) if row else 0
+            (slot,) = index.execute("SELECT slot FROM slots WHERE digest = ?", (digest,)).fetchone()
+            return int(slot)
 
-        index.execute("CREATE TABLE IF NOT EXISTS slots (slot INTEGER PRIMARY KEY, digest UNIQUE)")
-        with index:  # Forget what the file no longer holds, in case it was deleted.
-            index.execute("BEGIN IMMEDIATE")
-            held = self._path.stat().st_size // self._slot_bytes
-            index.execute("DELETE FROM slots WHERE slot > ?", (held,))
-        lacking = [picture for picture in pictures if not slot_of(picture[1])]
-        decoded = progress.track("Caching images", ordered_map(self._decode, lacking), len(lacking))
+        def is_whole(digest: str) -> bool:
+            row = index.execute(
+                "SELECT slot, crc FROM slots WHERE digest = ?", (digest,)
+            ).fetchone()
+            if row is None:
+                return False
+            file.seek((row[0] - 1) * self._slot_bytes)
+            return bool(zlib.crc32(file.read(self._slot_bytes)) == row[1])
+
+        index.execute(
+            "CREATE TABLE IF NOT EXISTS slots (slot INTEGER PRIMARY KEY, digest UNIQUE, crc)"
+        )
         with self._path.open("rb+") as file:
-            while rows := list(islice(decoded, _WRITES_PER_COMMIT)):
+            lacking = [picture for picture in pictures if not is_whole(picture[1])]
+            decoded = ordered_map(self._decode, lacking)
+            tracked = progress.track("Caching images", decoded, len(lacking))
+            while rows := list(islice(tracked, _WRITES_PER_COMMIT)):
                 with index:
                     for digest, pixels in rows:
-                        index.execute("INSERT OR IGNORE INTO slots (digest) VALUES (?)", (digest,))
+                        index.execute(
+                            "INSERT INTO slots (digest, crc) VALUES (?, ?) "
+                            "ON CONFLICT (digest) DO UPDATE SET crc = excluded.crc",
+                            (digest, zlib.crc32(pixels)),
+                        )
                         file.seek((slot_of(digest) - 1) * self._slot_bytes)
                         file.write(pixels)
                     file.flush()
-                    os.fsync(file.fileno())  # The index must never name pixels that were lost.
         return [slot_of(digest) for _, digest in pictures]
 
     @contextmanager

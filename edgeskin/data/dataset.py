@@ -1,30 +1,23 @@
-"""A dataset, checked: every picture opened, its copies found and its groups linked."""
+"""Datasets, checked: every picture opened, its copies found and its groups linked."""
 
-import importlib.util
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from edgeskin.data.classes import class_name, folded
-from edgeskin.data.copies import THUMBNAIL_PX, copy_pairs, fingerprint
-from edgeskin.data.diagnoses import decide
+from edgeskin.data.combine import dataset_names, read_together
+from edgeskin.data.diagnoses import decide, stated_by
+from edgeskin.data.groups import link
+from edgeskin.data.inspection import inspect
 from edgeskin.data.labels import NO_LABEL_OPTIONS, LabelOptions
-from edgeskin.data.layouts import read_layout
-from edgeskin.data.pictures import digest_of, photo_of
-from edgeskin.data.sample import NO_OPTIONS, Sample, TableOptions, isic_number
+from edgeskin.data.relabel import relabelled
+from edgeskin.data.sample import NO_OPTIONS, Sample, TableOptions
 from edgeskin.data.spelling import id_key
-from edgeskin.edge_runtime.photo import load_with_side
 from edgeskin.errors import EdgeSkinError
 from edgeskin.parallel import ordered_map
 from edgeskin.progress import SILENT, Progress
-from edgeskin.union_find import components, sharing
 
 MAX_IMAGES = 2_000_000
 Paths = Path | str | Sequence[Path | str]
@@ -44,10 +37,12 @@ class Record:
 
 @dataclass(frozen=True)
 class Dataset:
+    """One dataset, or several that were opened together."""
+
     paths: tuple[Path, ...]
     layouts: tuple[str, ...]
     records: tuple[Record, ...]  # the readable pictures
-    absent: tuple[Record, ...]  # the rest, which still tell what shares a lesion with what
+    absent: tuple[Record, ...]  # the rest, whose ids still link the others
     missing: tuple[str, ...]
     unreadable: tuple[str, ...]  # a message for each
     unlabelled: tuple[str, ...]
@@ -63,10 +58,16 @@ class Dataset:
         """The layouts' names in one line."""
         return " + ".join(self.layouts)
 
+    @property
+    def empty_paths(self) -> list[Path]:
+        """The datasets that have no readable, labelled picture."""
+        filled = {record.sample.dataset for record in self.records}
+        return [path for number, path in enumerate(self.paths) if number not in filled]
+
     def from_source(self, name: str) -> list[Record]:
         """The records of one source, or else of the dataset in a folder of that name."""
         sources = sorted({record.sample.source for record in self.records})
-        folders = [folded(path.resolve().name) for path in self.paths]
+        folders = dataset_names(self.paths)
         if wanted := {source for source in sources if id_key(source) == id_key(name)}:
             return [record for record in self.records if record.sample.source in wanted]
         for number, path in enumerate(self.paths):
@@ -78,7 +79,7 @@ class Dataset:
     @cached_property
     def stated(self) -> dict[str, str]:
         """The classes that the dataset's own table calls "malignant" or "benign"."""
-        return {}
+        return stated_by(record.sample for record in self.records)
 
     @cached_property
     def diagnoses(self) -> dict[str, str]:
@@ -87,11 +88,24 @@ class Dataset:
 
     @cached_property
     def classes(self) -> dict[str, int]:
+        """The number of images in each class, in name order."""
         return dict(sorted(Counter(record.sample.label for record in self.records).items()))
 
     @cached_property
     def copies(self) -> list[list[Record]]:
+        """Files that hold one picture."""
         return _gathered(self.records, lambda record: record.picture)
+
+    @cached_property
+    def repeats(self) -> list[list[Record]]:
+        """Different pictures that were found to show one lesion, although no lesion id says so."""
+        found = _gathered(self.records, lambda record: record.repeat)
+        return [
+            members
+            for members in found
+            if len({record.picture for record in members}) > 1
+            and len({(r.sample.patient, r.sample.lesion or r.picture) for r in members}) > 1
+        ]
 
     @cached_property
     def conflicts(self) -> list[list[Record]]:
@@ -119,10 +133,10 @@ class Dataset:
                 f"{self.unreadable[0]} Or pass --skip-unreadable to leave out "
                 f"{len(self.unreadable)} such file(s)."
             )
-        if not self.records:
+        if self.empty_paths:
             example = f", such as {self.missing[0]}" if self.missing else ""
             raise EdgeSkinError(
-                f"{self.path} holds no labelled image. "
+                f"{self.empty_paths[0]} holds no labelled image. "
                 f"Add the pictures that its table lists{example}."
             )
         for kind, names in (
@@ -139,96 +153,48 @@ def open_dataset(
     table: TableOptions = NO_OPTIONS,
     progress: Progress = SILENT,
     labels: LabelOptions = NO_LABEL_OPTIONS,
+    classes: Iterable[str] = (),
 ) -> Dataset:
-    """Read one dataset or several, each in its own layout, and open every picture."""
+    """Read one dataset or several, each in its own layout, and open every picture.
+
+    `classes` are those of a model that the data is for. Labels written like them keep their names.
+    """
     folders = (Path(paths),) if isinstance(paths, str | os.PathLike) else tuple(map(Path, paths))
-    layouts, listings = zip(*(read_layout(path, table) for path in folders), strict=True)
-    renamed = {class_name(old): class_name(new) for old, new in labels.rename}
-
-    def own(sample: Sample, number: int) -> Sample:
-        prefix = f"{number + 1}:" if len(folders) > 1 else ""
-        ham = layouts[number] == "HAM10000"
-        return replace(
-            sample,
-            label=renamed.get(sample.label, sample.label),
-            lesion=sample.lesion and prefix + sample.lesion,
-            patient=sample.patient and prefix + sample.patient,
-            source=sample.source or folded(folders[number].resolve().name),
-            kind=sample.kind or ("dermoscopy" if ham else ""),
-            dataset=number,
-        )
-
-    listed = [own(s, number) for number, listing in enumerate(listings) for s in listing.samples]
-    missing = [own(s, number) for number, listing in enumerate(listings) for s in listing.missing]
-    if len(listed) > MAX_IMAGES:
+    layouts, listing = read_together(folders, table)
+    if len(listing.samples) > MAX_IMAGES:
         raise EdgeSkinError(f"{folders[0]} has over {MAX_IMAGES:,} images. Use a part of it.")
-    readable, absent, unreadable = [], list(missing), []
-    results = progress.track("Checking images", ordered_map(_inspect, listed), len(listed))
+    for note in listing.notes:
+        progress.note(note)
+    samples = relabelled(listing.samples + listing.missing, labels, classes, progress)
+    listed, missing = samples[: len(listing.samples)], samples[len(listing.samples) :]
+    # Classes that are left out are opened too, so that --rename does not change the groups.
+    results = progress.track("Checking images", ordered_map(inspect, listed), len(listed))
+    readable, broken = [], []
     for sample, result in zip(listed, results, strict=True):
         if isinstance(result, str):
-            absent.append(sample)
-            unreadable.append(result)
+            broken.append((sample, result))
         else:
-            readable.append((sample, *result))
+            readable.append((sample, result))
     # A fixed order, so that nothing later depends on the order of rows or files.
-    readable.sort(key=lambda item: (item[0].image.image_id, item[1], str(item[0])))
-    samples = [item[0] for item in readable] + absent
-    digests = [item[1] for item in readable] + [""] * len(absent)
-    sides_px = [item[2] for item in readable] + [0] * len(absent)
-    resaved = copy_pairs(np.stack([item[3] for item in readable])) if readable else ()
-    public_ids = (isic_number(sample.image.image_id) for sample in samples)
-    pictures = components(len(samples), chain(sharing(digests), sharing(public_ids), resaved))
-    repeats = components(
-        len(samples), chain(enumerate(pictures), _repeats(samples, digests, sides_px, progress))
-    )
-    groups = components(
-        len(samples),
-        chain(
-            enumerate(repeats),
-            sharing(sample.patient for sample in samples),
-            sharing(_lesion_keys(samples)),
-        ),
-    )
-    records = tuple(map(Record, samples, digests, sides_px, pictures, groups, repeats))
-    kept = tuple(record for record in records[: len(readable)] if record.sample.label)
+    readable.sort(key=lambda item: (item[0].image.image_id, item[1].digest, str(item[0])))
+    absent = missing + [sample for sample, _ in broken]
+    samples = [sample for sample, _ in readable] + absent
+    pictures, repeats, groups = link(samples, [each for _, each in readable], progress)
+    digests = [each.digest for _, each in readable] + [""] * len(absent)
+    sides_px = [each.side_px for _, each in readable] + [0] * len(absent)
+    records = list(map(Record, samples, digests, sides_px, pictures, groups, repeats))
+    if left_out := sum(not sample.label for sample in listed):
+        progress.note(f"Left out {left_out:,} images, as --rename asks.")
     return Dataset(
         folders,
         layouts,
-        kept,
-        tuple(record for record in records[len(readable) :] if record.sample.label),
-        tuple(str(sample.image) for sample in missing),
-        tuple(unreadable),
-        tuple(name for listing in listings for name in listing.unlabelled),
+        tuple(record for record in records if record.sample.label and record.digest),
+        tuple(record for record in records if record.sample.label and not record.digest),
+        tuple(str(sample.image) for sample in missing if sample.label),
+        tuple(message for sample, message in broken if sample.label),
+        listing.unlabelled,
         labels,
     )
-
-
-def _repeats(
-    samples: list[Sample], digests: list[str], sides_px: list[int], progress: Progress
-) -> list[tuple[int, int]]:
-    if importlib.util.find_spec("cv2") is None:
-        return []
-    from edgeskin.data.repeats import MIN_SIDE_PX, repeat_pairs
-
-    rows = {digest: row for row, digest in enumerate(digests) if sides_px[row] >= MIN_SIDE_PX}
-    pairs = repeat_pairs({digest: samples[row].image for digest, row in rows.items()}, progress)
-    return [(rows[first], rows[second]) for first, second in pairs]
-
-
-def _lesion_keys(samples: list[Sample]) -> list[str]:
-    # A clinic may number each patient's lesions from 1. Where every row names its patient, the
-    # patients hold the lesions together already, and such numbers must not join two patients.
-    unnamed = {sample.dataset for sample in samples if not sample.patient}
-    return [sample.lesion if sample.dataset in unnamed else "" for sample in samples]
-
-
-def _inspect(sample: Sample) -> tuple[str, int, NDArray[np.float32]] | str:
-    try:
-        photo = photo_of(sample.image)
-        thumbnail, side_px = load_with_side(photo, THUMBNAIL_PX, str(sample.image))
-        return digest_of(photo), side_px, fingerprint(thumbnail)
-    except EdgeSkinError as error:
-        return str(error)
 
 
 def _gathered(records: Iterable[Record], key: Callable[[Record], Hashable]) -> list[list[Record]]:

@@ -1,19 +1,24 @@
 """Deciding whether each class is malignant, benign or undecided. Nothing is benign by default."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from edgeskin.data.classes import class_name
+from edgeskin.data.classes import class_name, usual_spelling
 from edgeskin.data.labels import NO_LABEL_OPTIONS, LabelOptions
+from edgeskin.data.sample import Sample
+from edgeskin.data.vocabulary import BENIGN, MALIGNANT, UNDECIDED, family, look_up
 from edgeskin.errors import EdgeSkinError
 
-MALIGNANT, BENIGN, UNDECIDED = "malignant", "benign", "undecided"
-_KNOWN = {
-    **dict.fromkeys(
-        ("mel", "bcc", "akiec", "ak", "scc", "sccka", "mal_oth", "malignant", "tumor"), MALIGNANT
-    ),
-    **dict.fromkeys(("nv", "bkl", "df", "vasc", "ben_oth", "inf", "benign", "normal"), BENIGN),
-}
+__all__ = [
+    "BENIGN",
+    "MALIGNANT",
+    "UNDECIDED",
+    "classes_that_are",
+    "decide",
+    "require_decided",
+    "stated_by",
+]
 
 
 def decide(
@@ -36,7 +41,7 @@ def decide(
         **dict.fromkeys(malignant, MALIGNANT),
         **dict.fromkeys(benign, BENIGN),
     }
-    return {name: given.get(name) or _KNOWN.get(class_name(name), UNDECIDED) for name in classes}
+    return {name: given.get(name) or look_up(name) for name in classes}
 
 
 def classes_that_are(decision: str, diagnoses: Mapping[str, str]) -> list[str]:
@@ -49,20 +54,49 @@ def require_decided(diagnoses: Mapping[str, str]) -> None:
     if undecided := [shlex.quote(name) for name in classes_that_are(UNDECIDED, diagnoses)]:
         flags = "; ".join(f"--malignant {name} or --benign {name}" for name in undecided)
         raise EdgeSkinError(
-            f"Cannot tell whether {len(undecided)} class(es) should be referred. Add {flags}."
+            f"Cannot tell whether to refer {', '.join(undecided)}: no class is benign by default. "
+            f"Add {flags}."
         )
+
+
+def stated_by(samples: Iterable[Sample]) -> dict[str, str]:
+    """What the datasets' own columns decide about each class, where they do.
+
+    A class is benign only if every row of it that could say so does. One that has both malignant
+    and benign rows is undecided.
+    """
+    samples = list(samples)
+    stating = {sample.dataset for sample in samples if sample.stated}
+    said = defaultdict(set)
+    for sample in samples:
+        if sample.dataset in stating:
+            said[sample.label].add(sample.stated)
+    return {
+        name: UNDECIDED if {MALIGNANT, BENIGN} <= words else max(words)
+        for name, words in said.items()
+        if MALIGNANT in words or words == {BENIGN}
+    }
 
 
 def _named(names: Iterable[str], classes: list[str], flag: str) -> set[str]:
     """The classes that a flag names. `a,b` is two names, unless it is a class itself."""
+
+    def matches(name: str) -> set[str]:
+        found = {c for c in classes if usual_spelling(c) == usual_spelling(name)}
+        # One subtype must not make its whole class benign, but it may make it malignant.
+        wider = {class_name(name), family(name)}.intersection(classes)
+        return found or {c for c in wider if flag == "--malignant" or look_up(c) == BENIGN}
+
     found = set()
     for text in names:
-        whole = text in classes or class_name(text) in classes
-        for name in [text] if whole else filter(str.strip, text.split(",")):
-            if name not in classes and class_name(name) not in classes:
+        parts = [part for part in text.split(",") if part.strip()]
+        exact = any(usual_spelling(c) == usual_spelling(text) for c in classes)
+        split = not exact and (all(map(matches, parts)) or not matches(text))
+        for name in parts if split else [text]:
+            if not matches(name):
                 raise EdgeSkinError(
                     f"{flag} names '{name.strip()}', which is not a class. "
                     f"Choose from: {', '.join(classes)}."
                 )
-            found.add(name if name in classes else class_name(name))
+            found |= matches(name)
     return found

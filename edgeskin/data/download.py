@@ -3,14 +3,18 @@
 import shutil
 import tempfile
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from edgeskin import __version__
 from edgeskin.errors import EdgeSkinError, require_extra
 from edgeskin.progress import SILENT, Progress
 
 _RETRIES = 3
 _TIMEOUT_S = 60
+# Harvard Dataverse refuses the default User-Agent of Python's libraries.
+_HEADERS = {"User-Agent": f"edgeskin/{__version__}"}
 _MAX_UNPACKED_BYTES = 50 << 30
 
 
@@ -18,7 +22,7 @@ _MAX_UNPACKED_BYTES = 50 << 30
 class RemoteFile:
     name: str  # a .zip is unpacked into a folder of the same stem
     url: str
-    md5: str
+    md5: str = ""  # Without one, an archive is checked by its members' CRCs.
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Download:
 
 
 _DATAVERSE = "https://dataverse.harvard.edu/api/access/datafile"
-_ISIC = "https://isic-archive.s3.amazonaws.com/challenges/2018"
+_ISIC = "https://isic-archive.s3.amazonaws.com/challenges"
 _HAM10000_TERMS = (
     "Licence: CC BY-NC 4.0, for non-commercial use only. © ViDIR Group, Department of Dermatology, "
     "Medical University of Vienna. Cite Tschandl, Rosendahl and Kittler, Scientific Data 5, 180161 "
@@ -59,11 +63,20 @@ DOWNLOADS = {
         f"{_HAM10000_TERMS} Also cite Codella et al. (2019). These files name no lesions: add "
         "ISIC2018_Task3_Training_LesionGroupings.csv from the challenge's site, or use ham10000.",
         tuple(
-            RemoteFile(name, f"{_ISIC}/{name}", md5)
+            RemoteFile(name, f"{_ISIC}/2018/{name}", md5)
             for name, md5 in (
                 ("ISIC2018_Task3_Training_GroundTruth.zip", "8302427e4ce0c107559531b9f444abe9"),
                 ("ISIC2018_Task3_Training_Input.zip", "0c281f121070a8d63457caffcdec439a"),
             )
+        ),
+    ),
+    "milk10k": Download(
+        "Licence: CC BY-NC 4.0, for non-commercial use only. © MILK study team, through the ISIC "
+        "Archive (2025).",
+        tuple(
+            RemoteFile(name, f"{_ISIC}/milk10k/{name}")
+            for part in ("GroundTruth.csv", "Metadata.csv", "Supplement.csv", "Input.zip")
+            for name in [f"MILK10k_Training_{part}"]
         ),
     ),
 }
@@ -89,10 +102,17 @@ def download_dataset(
                 _unpack(fetched, target)
                 fetched.unlink()
             else:
+                _require_table(fetched, remote)
                 fetched.rename(target)
             if not any(fetched.parent.iterdir()):
                 fetched.parent.rmdir()
-        except (OSError, zipfile.BadZipFile) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            fetched.unlink()
+            raise EdgeSkinError(
+                f"{remote.name} from {remote.url} is damaged ({error}), and was discarded. "
+                "Run the command again."
+            ) from error
+        except OSError as error:
             raise EdgeSkinError(
                 f"{target} could not be written: {error}. Free some space or choose another folder."
             ) from error
@@ -107,11 +127,13 @@ def _fetch(remote: RemoteFile, scratch: Path, progress_bar: bool) -> Path:
     store = pooch.create(
         scratch,
         base_url="",
-        registry={remote.name: f"md5:{remote.md5}"},
+        registry={remote.name: f"md5:{remote.md5}" if remote.md5 else None},
         urls={remote.name: remote.url},
         retry_if_failed=_RETRIES,
     )
-    downloader = pooch.HTTPDownloader(progress_bar, chunk_size=1 << 16, timeout=_TIMEOUT_S)
+    downloader = pooch.HTTPDownloader(
+        progress_bar, chunk_size=1 << 16, timeout=_TIMEOUT_S, headers=_HEADERS
+    )
     try:
         return Path(store.fetch(remote.name, downloader=downloader))
     except requests.RequestException as error:
@@ -127,7 +149,17 @@ def _fetch(remote: RemoteFile, scratch: Path, progress_bar: bool) -> Path:
         ) from error
 
 
+def _require_table(fetched: Path, remote: RemoteFile) -> None:
+    """A table without a checksum could be a network's login page."""
+    if fetched.read_bytes().lstrip()[:1] in (b"", b"<"):
+        fetched.unlink()
+        raise EdgeSkinError(
+            f"{remote.url} gave a web page or nothing, and not a table. Check the network."
+        )
+
+
 def _unpack(archive_path: Path, target: Path) -> None:
+    """`target` appears only once every member has been extracted, which checks its CRC."""
     scratch = Path(tempfile.mkdtemp(dir=archive_path.parent))
     try:
         with zipfile.ZipFile(archive_path) as archive:

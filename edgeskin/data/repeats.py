@@ -22,33 +22,32 @@ from edgeskin.data.cache import cache_folder
 from edgeskin.data.neighbours import similar_pairs
 from edgeskin.data.pictures import photo_of
 from edgeskin.data.sample import Source
-from edgeskin.edge_runtime.classifier import Classifier
-from edgeskin.edge_runtime.litert import _Interpreter
+from edgeskin.edge_runtime.litert import load_interpreter, read_model
+from edgeskin.edge_runtime.model_names import resolve_model
 from edgeskin.edge_runtime.photo import load_pixels
 from edgeskin.errors import EdgeSkinError
 from edgeskin.files import write_atomically
 from edgeskin.parallel import ordered_map
 from edgeskin.progress import Progress
-from edgeskin.quiet import native_stderr_silenced
 
-MIN_SIDE_PX = 128  # Smaller pictures have too few keypoints to confirm anything.
 _VERSION = 1  # Raise it when the same pictures and model would give other pairs.
-_MIN_CORRELATION = 0.2
+_MIN_CORRELATION = 0.2  # Unrelated skin gives about 0, and a repeat usually over 0.7.
 
 
 def repeat_pairs(pictures: Mapping[str, Source], progress: Progress) -> list[tuple[str, str]]:
     """Pairs of digests whose pictures show one lesion. `pictures` maps digests to their files."""
     if len(pictures) < 2:
         return []
-    model = Classifier()
-    content = model.path.read_bytes()
+    content = read_model(resolve_model("small"))
     digests = sorted(pictures)
     key = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
     path = cache_folder() / f"repeats-v{_VERSION}-{zlib.crc32(content):08x}-{key}.json"
-    with suppress(OSError, ValueError):
-        return [(first, second) for first, second in json.loads(path.read_bytes())]
+    with suppress(OSError, ValueError, TypeError):  # Not cached, or damaged.
+        pairs = [(first, second) for first, second in json.loads(path.read_bytes())]
+        if all(digest in pictures for pair in pairs for digest in pair):
+            return pairs
     sources = [pictures[digest] for digest in digests]
-    found = _search(sources, _Embedder(content, model.card.image_size_px), progress)
+    found = _search(sources, _Embedder(content), progress)
     pairs = [(digests[first], digests[second]) for first, second in found]
     with suppress(EdgeSkinError):  # A cache that cannot be written costs only time.
         write_atomically(path, json.dumps(pairs).encode())
@@ -58,29 +57,30 @@ def repeat_pairs(pictures: Mapping[str, Source], progress: Progress) -> list[tup
 class _Embedder:
     """A model's pooled features. Each thread gets an interpreter of its own."""
 
-    def __init__(self, content: bytes, size_px: int) -> None:
-        self._content, self._size_px = content, size_px
+    def __init__(self, content: bytes) -> None:
+        self._content = content
         self._local = threading.local()
         self._lock = threading.Lock()
 
     def __call__(self, pixels: Pixels) -> Floats:
         own = self._local
         if not hasattr(own, "interpreter"):
-            with self._lock, native_stderr_silenced(), warnings.catch_warnings(action="ignore"):
-                own.interpreter = _Interpreter(
-                    model_content=self._content, experimental_preserve_all_tensors=True
+            with self._lock, warnings.catch_warnings(action="ignore"):  # about `inner_tensors`
+                own.interpreter = load_interpreter(
+                    self._content, 1, "The small bundled model", inner_tensors=True
                 )
-                own.interpreter.allocate_tensors()
             tensors = {t["name"]: t["index"] for t in own.interpreter.get_tensor_details()}
             own.features = tensors["features"]
-            own.input = own.interpreter.get_input_details()[0]["index"]
-        small = cv2.resize(pixels, (self._size_px, self._size_px), interpolation=cv2.INTER_AREA)
-        own.interpreter.set_tensor(own.input, small[np.newaxis])
+            own.input = own.interpreter.get_input_details()[0]
+        small = cv2.resize(pixels, own.input["shape"][1:3].tolist(), interpolation=cv2.INTER_AREA)
+        own.interpreter.set_tensor(own.input["index"], small[np.newaxis])
         own.interpreter.invoke()
         return np.asarray(own.interpreter.get_tensor(own.features), np.float32).ravel()
 
 
 def _search(sources: list[Source], embed: _Embedder, progress: Progress) -> list[tuple[int, int]]:
+    """Pairs of positions in `sources` that the embedding proposes and the keypoints confirm."""
+
     def pixels_of(index: int) -> Pixels:
         return load_pixels(photo_of(sources[index]), keypoints.SIZE_PX, str(sources[index]))
 

@@ -4,18 +4,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edgeskin.data.traits import Traits
-
 TRAIN, VALIDATION, TEST = SUBSETS = ("train", "validation", "test")
-_SUBSET_WORDS = {
-    "train": TRAIN,
-    "training": TRAIN,
-    "val": VALIDATION,
-    "valid": VALIDATION,
-    "validation": VALIDATION,
-    "test": TEST,
-    "testing": TEST,
-}
+DERMOSCOPY, CLOSE_UP = "dermoscopy", "close-up"
+Traits = tuple[tuple[str, str], ...]  # such as (("sex", "female"), ("age", "40 to 59"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +27,19 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """One labelled picture. A field is empty wherever the dataset does not say."""
+
     image: Source
-    label: str
-    lesion: str = ""  # "" wherever the dataset does not say
+    label: str  # its class
+    lesion: str = ""
     patient: str = ""
     subset: str = ""  # the dataset's own split
     traits: Traits = field(default=(), repr=False, compare=False)
     source: str = ""  # the clinic or collection that the table names, or else the dataset's name
     kind: str = ""  # "dermoscopy" or "close-up"
     dataset: int = 0  # its dataset's position among those that were opened together
+    written: str = field(default="", compare=False)  # the dataset's own label, in lower case
+    stated: str = ""  # "malignant" or "benign", by the dataset's own column
 
 
 @dataclass(frozen=True)
@@ -54,11 +49,12 @@ class Listing:
     samples: tuple[Sample, ...]
     missing: tuple[Sample, ...] = ()  # rows whose picture is not there
     unlabelled: tuple[str, ...] = ()  # pictures without a row, and rows without a label
+    notes: tuple[str, ...] = ()  # what the user should know of how it was read
 
 
 @dataclass(frozen=True)
 class TableOptions:
-    """What to read when a folder is ambiguous. Empty: work it out."""
+    """What to read when a folder is ambiguous. Whatever is empty is worked out."""
 
     table: Path | None = None
     image_column: str = ""
@@ -69,16 +65,7 @@ class TableOptions:
 NO_OPTIONS = TableOptions()
 
 
-def subset_named(word: str) -> str:
-    return _SUBSET_WORDS.get(word.lower(), "")
-
-
-def subset_in(file_name: str) -> str:
-    """The subset in a name like `ISIC2018_Task3_Validation_GroundTruth.csv`, if any."""
-    return next(filter(None, map(subset_named, re.findall(r"[A-Za-z]+", file_name))), "")
-
-
 def isic_number(image_id: str) -> int | None:
-    """The number in a public ISIC id. The challenges' reduced copies share their original's."""
-    match = re.fullmatch(r"isic_(\d{7})(_downsampled)?", image_id.lower())
+    """The number of a public ISIC id. Reduced and augmented copies keep it in a longer name."""
+    match = re.search(r"(?<![a-z])isic_(\d{7})(?!\d)", image_id.lower())
     return int(match[1]) if match else None

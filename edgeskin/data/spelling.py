@@ -14,7 +14,7 @@ _WORD_RULES = (
     ("^nevi$", "nevus"),
     ("^lentigines$", "lentigo"),
     ("^verrucae$", "verruca"),
-    ("(?<=[oa])ses$", "sis"),
+    ("(?<=o)ses$|(?<=ta)ses$", "sis"),
     ("omata$", "oma"),
     ("(?<=..[^siu])s$", ""),
 )
@@ -47,3 +47,8 @@ def diagnosis_words(name: str) -> frozenset[str]:
     for pattern, replacement in _WORD_RULES:
         words = [re.sub(pattern, replacement, word) for word in words]
     return frozenset(words) - {"nos"}  # "not otherwise specified"
+
+
+def whole_number(text: str) -> str:
+    """A column with gaps often comes back from pandas or a spreadsheet with 17 as 17.0."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)

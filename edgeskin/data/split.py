@@ -25,6 +25,7 @@ def split_dataset(
 
     `inherited` is what a parent or teacher run was trained on, and what it was validated on.
     """
+    _refuse_ham10000_twice(dataset)
     records = _without_conflicts(dataset, progress)
     records.sort(key=lambda record: _shuffle_key(record, options.seed))
     if options.leaky:
@@ -49,6 +50,17 @@ def split_dataset(
     if options.leaky:
         progress.note(_leak(split))
     return split
+
+
+def _refuse_ham10000_twice(dataset: Dataset) -> None:
+    if len(dataset.paths) > 1 and "DermaMNIST" in dataset.layouts:
+        number = dataset.layouts.index("DermaMNIST")
+        others = Seen.of(record for record in dataset.records if record.sample.dataset != number)
+        if any(r in others for r in dataset.records if r.sample.dataset == number):
+            raise EdgeSkinError(
+                f"{dataset.paths[number]} is HAM10000 without its ids, so no split can keep it "
+                "apart from the other copy. Leave it out."
+            )
 
 
 def _without_conflicts(dataset: Dataset, progress: Progress) -> list[Record]:

@@ -1,29 +1,27 @@
-"""Label tables, as spreadsheets and people save them."""
+"""Label tables: finding the header, and reading rows by column name."""
 
-import csv
-import io
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgeskin.data.table_files import all_rows, first_rows
 from edgeskin.errors import EdgeSkinError
 
 IMAGE_COLUMNS = (
     *("image_id", "isic_id", "image_name", "image", "img_id", "img", "image_file", "image_path"),
     *("image_filename", "filename", "file_name", "file", "filepath", "file_path", "path"),
-    *("photo", "picture", "id"),
+    *("photo", "picture"),
 )
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_CHARACTERS = 16_384
-_HEADER_WITHIN_ROWS = 30
-_MAX_BYTES = 1 << 30
+_ID_WORDS = frozenset({"id", "no", "nr", "num", "number", "code", "name", "identifier", "ref"})
+_FILE_WORDS = frozenset({"file", "filename", "path", "url"})
 
 
 def column_name(text: str) -> str:
     """`Image ID`, `image-id` and `ImageId` are all `image_id`."""
-    text = re.sub(r"(?<=[a-z]{2})(?=I[dD]\b)", " ", unicodedata.normalize("NFC", text))
+    text = re.sub(r"(?<=[a-z]{2})(?=I[dD]\b)", " ", unicodedata.normalize("NFKC", text))
     return "_".join(re.findall(r"[^\W_]+", text.lower()))
 
 
@@ -31,6 +29,7 @@ def column_name(text: str) -> str:
 class Row:
     place: str  # the file and the line, for messages
     cells: dict[str, str]
+    folder: Path = Path()  # the table's, from which relative paths start
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -38,40 +37,56 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """A table's header. Its rows are read only when a layout asks for them."""
+    """A text table's header, or a sheet's. Its rows are read only when a layout asks for them."""
 
     path: Path
     columns: tuple[str, ...]
-    separator: str
-    header_row: int
+    separator: str  # "" in a workbook
+    header_row: int  # -1 if the file has none
+    sheet: str = ""
 
     def has(self, *columns: str) -> bool:
         return all(column in self.columns for column in columns)
 
+    @property
+    def image_columns(self) -> list[str]:
+        """The columns that may name the images. A bare `id` does only when nothing else can."""
+        return (
+            list(filter(self.has, IMAGE_COLUMNS))
+            or self._named(("image", "img", "photo", "picture"), _ID_WORDS | _FILE_WORDS)
+            or list(filter(self.has, ["id"]))
+        )
+
+    def id_column(self, *nouns: str) -> str:
+        """A column like `patient`, `patient_id` or `patient_no`, but not `patient_age`, or ""."""
+        return next(iter(self._named(nouns, _ID_WORDS)), "")
+
     def rows(self) -> Iterator[Row]:
+        """The rows below the header, without blank ones and stray spaces."""
         named = [column for column in self.columns if column]
         if repeated := sorted({column for column in named if named.count(column) > 1}):
             raise EdgeSkinError(f"{self.path} has two columns '{repeated[0]}'. Rename one.")
-        if self.path.stat().st_size > _MAX_BYTES:
-            raise EdgeSkinError(f"{self.path} is over 1 GB. Keep only the id and label columns.")
-        reader = csv.reader(
-            io.StringIO(_text(self.path)), delimiter=self.separator, skipinitialspace=True
-        )
-        try:
-            for number, cells in enumerate(reader):
-                cells = [cell.strip() for cell in cells]
-                if number > self.header_row and any(cells) and not self._is_header(cells):
-                    yield self._row(f"{self.path}, line {reader.line_num}", cells)
-        except csv.Error as error:
-            raise EdgeSkinError(
-                f"{self.path}, line {reader.line_num}: {error}. Look for an unclosed quote above."
-            ) from error
+        folder = self.path.parent
+        for number, (place, cells) in enumerate(all_rows(self.path, self.sheet, self.separator)):
+            cells = [cell.strip() for cell in cells]
+            if number > self.header_row and any(cells) and not self._is_header(cells):
+                if self.separator:
+                    self._check_quotes(place, cells)
+                yield Row(place, dict(zip(self.columns, cells, strict=False)), folder)
+
+    def _named(self, nouns: tuple[str, ...], fillers: frozenset[str]) -> list[str]:
+        return [
+            column
+            for noun in nouns
+            for column in self.columns
+            if set(column.replace("é", "e").split("_")) - fillers in ({noun}, {f"{noun}id"})
+        ]
 
     def _is_header(self, cells: list[str]) -> bool:
         """Tables that were joined end to end repeat it."""
         return all(column_name(a) == b for a, b in zip(cells, self.columns, strict=False))
 
-    def _row(self, place: str, cells: list[str]) -> Row:
+    def _check_quotes(self, place: str, cells: list[str]) -> None:
         if any(cells[len(self.columns) :]):
             raise EdgeSkinError(
                 f"{place} has {len(cells)} values for {len(self.columns)} columns. "
@@ -79,41 +94,23 @@ class Table:
             )
         continued = (line for cell in cells for line in cell.split("\n")[1:])
         if any(line.count(self.separator) >= len(self.columns) - 1 for line in continued):
-            raise EdgeSkinError(f"{place}: one value spans whole rows. Close the quote above it.")
-        return Row(place, dict(zip(self.columns, cells, strict=False)))
+            raise EdgeSkinError(f"{place}: one value spans whole rows. Close its quote.")
 
 
-def read_header(path: Path, image_column: str = "") -> Table | None:
-    """Find the separator and the header, which may lie under a title. None: there is no table."""
-    lines = _text(path, _HEADER_WITHIN_CHARACTERS).splitlines(keepends=True)[:_HEADER_WITHIN_ROWS]
-    wanted = {column_name(image_column)} if image_column else set(IMAGE_COLUMNS)
-    candidates = [
-        Table(path, tuple(map(column_name, cells)), separator, number)
-        for separator in _SEPARATORS
-        for number, cells in enumerate(
-            csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        )
-    ]
+def read_headers(path: Path, image_column: str = "") -> list[Table]:
+    """The table in a text file, or in each sheet. A header may lie under a title."""
+    candidates = defaultdict(list)
+    for (sheet, separator), rows in first_rows(path).items():
+        for number, cells in enumerate(rows):
+            columns = tuple(map(column_name, cells))
+            candidates[sheet].append(Table(path, columns, separator, number, sheet))
 
     def rank(table: Table) -> tuple[bool, int, int]:
         # The first row that names an image column, or else the first of the widest rows.
         width = max((place for place, name in enumerate(table.columns, 1) if name), default=0)
-        names_images = sum(map(bool, table.columns)) > 1 and not wanted.isdisjoint(table.columns)
+        named = table.has(column_name(image_column)) if image_column else table.image_columns
+        names_images = sum(map(bool, table.columns)) > 1 and bool(named)
         return names_images, -table.header_row if names_images else width, width
 
-    best = max(candidates, key=rank, default=None)
-    return best if best and rank(best)[2] > 1 else None
-
-
-def _text(path: Path, characters: int = -1) -> str:
-    remedy = 'Save it as "CSV UTF-8".'
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(characters)
-    except UnicodeDecodeError as error:
-        raise EdgeSkinError(f"{path} is not UTF-8 text. {remedy}") from error
-    except OSError as error:
-        raise EdgeSkinError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    if "\0" in text:
-        raise EdgeSkinError(f"{path} is not UTF-8 text. {remedy}")
-    return text
+    best = [max(tables, key=rank) for tables in candidates.values()]
+    return [table for table in best if rank(table)[2] > 1]

@@ -52,11 +52,13 @@ def load_interpreter(
     *,
     quiet: bool = True,
     free_side_px: int = 224,
+    inner_tensors: bool = False,
     xnnpack: bool = True,
 ) -> Any:
     """An interpreter that is ready to run. It must be used by one thread at a time.
 
     A model that takes pictures of any height and width is set up for `free_side_px`.
+    With `inner_tensors`, every tensor can be read after a run, and not only the outputs.
     """
     if threads < 1:
         raise EdgeSkinError(f"The number of threads must be 1 or more. Received {threads}.")
@@ -64,7 +66,10 @@ def load_interpreter(
     try:
         with native_stderr_silenced() if quiet else nullcontext():
             interpreter = _Interpreter(
-                model_content=content, num_threads=threads, experimental_op_resolver_type=kernels
+                model_content=content,
+                experimental_preserve_all_tensors=inner_tensors,
+                num_threads=threads,
+                experimental_op_resolver_type=kernels,
             )
             for tensor in interpreter.get_input_details():
                 if len(tensor["shape"]) == 4 and -1 in tensor["shape_signature"][1:]:

@@ -70,9 +70,10 @@ def plan_run(data: Paths, options: TrainOptions, progress: Progress) -> Plan:
     if not 0 <= options.seed < 2**32:
         raise EdgeSkinError(f"--seed must be from 0 to {2**32 - 1}. Received {options.seed}.")
     labels = LabelOptions(options.rename, options.malignant, options.benign)
-    dataset = open_dataset(data, options.table, progress, labels)
-    dataset.require_usable(progress, skip_unreadable=options.skip_unreadable)
     earlier = [*teachers, *filter(None, [parent])]
+    known = [name for each in earlier for name in each.classes]
+    dataset = open_dataset(data, options.table, progress, labels, known)
+    dataset.require_usable(progress, skip_unreadable=options.skip_unreadable)
     trained = functools.reduce(operator.or_, (each.trained for each in earlier), Seen())
     tuned = functools.reduce(operator.or_, (each.tuned for each in earlier), Seen())
     split = split_dataset(dataset, options.split, progress, (trained, tuned) if earlier else None)

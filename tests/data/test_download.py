@@ -26,15 +26,15 @@ def serve(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body, length = replies.pop(0) if len(replies) > 1 else replies[0]
-            self.send_response(403 if "urllib" in self.headers["User-Agent"] else 200)
+            self.send_response(403 if "python" in self.headers["User-Agent"].lower() else 200)
             self.send_header("Content-Length", str(length))
             self.end_headers()
             self.wfile.write(body)
 
-    def register(content, *bodies):
+    def register(content, *bodies, name="images.zip", checksum=True):
         replies[:] = [(body, len(content)) for body in bodies]
         url = f"http://127.0.0.1:{server.server_port}/file"
-        remote = RemoteFile("images.zip", url, hashlib.md5(content).hexdigest())
+        remote = RemoteFile(name, url, hashlib.md5(content).hexdigest() if checksum else "")
         monkeypatch.setattr(
             download, "DOWNLOADS", {"local": Download("Non-commercial.", (remote,))}
         )
@@ -80,3 +80,21 @@ def test_an_archive_cannot_write_outside_its_folder(serve, tmp_path):
     with pytest.raises(EdgeSkinError, match="outside its folder"):
         download_dataset("local", tmp_path / "data")
     assert not list(tmp_path.rglob("a.jpg"))
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "cause"),
+    [
+        ("images.zip", zipped("a.jpg"), zipped("a.jpg").replace(b"picture", b"pixture", 1), "CRC"),
+        ("labels.csv", b"image,dx\n", b"<html>Sign in", "web page"),
+    ],
+    ids=["archive", "table"],
+)
+def test_a_file_without_a_checksum_is_still_checked(serve, tmp_path, name, good, bad, cause):
+    serve(bad, bad, name=name, checksum=False)
+    with pytest.raises(EdgeSkinError, match=cause):
+        download_dataset("local", tmp_path)
+    assert files_in(tmp_path) == []
+    serve(good, good, name=name, checksum=False)
+    download_dataset("local", tmp_path)
+    assert len(files_in(tmp_path)) == 1

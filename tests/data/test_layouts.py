@@ -220,6 +220,7 @@ def write_patch_camelyon(folder):
     return ("normal", "tumor"), 64, 64
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", [write_dermamnist, write_patch_camelyon])
 def test_array_layouts_train_and_convert(tmp_path, write):
     classes, side, model_px = write(tmp_path)

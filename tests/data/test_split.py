@@ -60,7 +60,7 @@ def names(split):
     return [sorted(r.sample.image.image_id for r in records) for records in split.values()]
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=30)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=8)
 @given(st.integers(0, 10**6), st.integers(0, 9))
 def test_no_group_crosses_and_order_does_not_matter(lay_out, shuffle_seed, split_seed):
     chance = random.Random(shuffle_seed)

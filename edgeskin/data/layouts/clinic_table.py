@@ -1,72 +1,101 @@
-"""A clinic's own table: an image column, a label column, and perhaps a lesion or patient column."""
+"""Any other table: a clinic's register, or an export from Roboflow or Label Studio.
 
-from collections.abc import Iterator
+It has an image column, and a label column or a column for each class. The rest is optional.
+"""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from edgeskin.data.details import PATIENT_NOUNS
 from edgeskin.data.folder import Entry, Folder
 from edgeskin.data.layouts import class_folders
-from edgeskin.data.sample import NO_OPTIONS, Listing, TableOptions, subset_in, subset_named
-from edgeskin.data.table import IMAGE_COLUMNS, Table, column_name
+from edgeskin.data.one_hot import class_columns, is_set, marked_class
+from edgeskin.data.sample import NO_OPTIONS, Listing
+from edgeskin.data.table import Row, Table, column_name
+from edgeskin.data.traits import STATING_COLUMNS
+from edgeskin.data.vocabulary import BENIGN, MALIGNANT, UNDECIDED, look_up
 from edgeskin.errors import EdgeSkinError
 
 _LABEL_COLUMNS = ("label", "labels", "dx", "diagnosis", "diagnostic", "class", "category", "target")
-_SUBSET_COLUMNS = ("split", "subset")
-_ID_WORDS = frozenset({"id", "no", "nr", "number", "code", "name"})
+_RARER_LABEL_COLUMNS = ("choice", "class_name", "histology", "histopathology", "benign_malignant")
+_GROUP_NOUNS = ("group", "case", "wsi")
 
 
 def read(folder: Folder) -> Listing | None:
-    options = folder.options
-    labels = {column_name(options.label_column)} if options.label_column else set(_LABEL_COLUMNS)
-    labelled = [table for table in folder.tables if labels & set(table.columns)]
-    complete = [table for table in labelled if set(IMAGE_COLUMNS) & set(table.columns)]
-    if not complete and options == NO_OPTIONS and class_folders.are_diagnoses(folder):
+    chosen = column_name(folder.options.label_column)
+    labelled = [t for t in folder.tables if (t.has(chosen) if chosen else _label_columns(t))]
+    complete = [table for table in labelled if table.image_columns]
+    if not complete and not chosen:
+        complete = [table for table in folder.tables if table.image_columns and _is_one_hot(table)]
+    if not complete and folder.options == NO_OPTIONS and class_folders.are_diagnoses(folder):
         return None
     tables = complete or labelled or folder.tables
-    if not tables or not folder.photos:
+    if not tables or not (folder.photos or complete):
         return None
-    subsets = [subset_in(table.path.name) for table in tables] if len(tables) > 1 else [""]
-    if len(tables) > 1 and (not all(subsets) or len(set(subsets)) < len(subsets)):
-        names = ", ".join(str(table.path.relative_to(folder.path)) for table in tables)
-        raise EdgeSkinError(
-            f"{folder.path} holds several tables: {names}. Choose one with --table."
-        )
-    return folder.join(
-        entry
-        for table, subset in zip(tables, subsets, strict=True)
-        for entry in _entries(table, options, subset)
-    )
+    listings = [
+        folder.join_typed(_entries(folder, t, folder.subset_of(t, parts)) for t in parts)
+        for parts in _versions(folder, tables)
+    ]
+    if any(set(other.samples) != set(listings[0].samples) for other in listings[1:]):
+        raise _several(folder, tables)
+    return listings[0]
 
 
-def _unclear(table: Table, role: str) -> EdgeSkinError:
-    return EdgeSkinError(
-        f"{table.path}: cannot tell which column holds the {role}. Name it with --{role}-column, "
-        f"one of: {', '.join(filter(None, table.columns))}."
-    )
+def _versions(folder: Folder, tables: list[Table]) -> list[list[Table]]:
+    """The tables as parts of one whole, or else as versions of a file that must agree."""
+    by_file: dict[Path, list[Table]] = defaultdict(list)
+    for table in tables:
+        by_file[table.path].append(table)
+    subsets = {folder.subset_of(sheets[0], tables) for sheets in by_file.values()} - {""}
+    folders = {path.parent for path in by_file}
+    if len(subsets) == len(by_file) or len(by_file) == 1:
+        return [tables]
+    if len(folders) == len(by_file) and not any(a in b.parents for a in folders for b in folders):
+        return [tables]  # Each folder has its own table.
+    if len({path.with_suffix("") for path in by_file}) == 1:
+        return list(by_file.values())  # such as register.xlsx and register.csv
+    raise _several(folder, tables)
 
 
-def _entries(table: Table, options: TableOptions, subset: str) -> Iterator[Entry]:
-    # A bare `id` is the image only when nothing else is.
-    image_columns = [c for c in IMAGE_COLUMNS if c != "id" and table.has(c)] or ["id"]
-    image = _column(table, "image", options.image_column, image_columns)
-    label = _column(table, "label", options.label_column, list(_LABEL_COLUMNS))
-    lesion, patient = _id_column(table, "lesion"), _id_column(table, "patient", "subject")
-    if options.group_column or not patient:
-        patient = _id_column(table, "group", "case", "wsi")
+def _entries(folder: Folder, table: Table, subset: str) -> Iterator[Entry]:
+    options = folder.options
+    image = _column(table, "image", options.image_column, table.image_columns)
+    rows = list(folder.rows(table, image))
+    label = _label_reader(table, options.label_column, image, rows)
+    lesion = table.id_column("lesion") or "lesion_id"
+    patient = table.id_column(*PATIENT_NOUNS, *_GROUP_NOUNS) or "patient_id"
     if options.group_column:
         patient = _column(table, "group", options.group_column, [])
-    given = next(filter(table.has, _SUBSET_COLUMNS), None)
-    for row in table.rows():
-        if given and row[given] and not subset_named(row[given]):
-            raise EdgeSkinError(
-                f"{row.place}: '{given}' is '{row[given]}'. Write train, validation or test."
-            )
-        yield Entry(
-            row,
-            row[image],
-            row[label],
-            row[lesion] if lesion else "",
-            row[patient] if patient else "",
-            subset_named(row[given]) if given else subset,
-        )
+    for row in rows:
+        yield Entry(row, row[image], label(row), row[lesion], row[patient], subset)
+
+
+def _label_reader(table: Table, chosen: str, image: str, rows: list[Row]) -> Callable[[Row], str]:
+    if chosen or _label_columns(table) or not _is_one_hot(table):
+        column = _column(table, "label", chosen, _label_columns(table))
+        return lambda row: row[column]
+    classes = class_columns((column for column in table.columns if column != image), rows)
+    classes = [column for column in classes if column not in STATING_COLUMNS] or classes
+    if table.has(BENIGN, MALIGNANT) and classes == [BENIGN]:
+        classes.append(MALIGNANT)
+    if not classes:
+        raise _unclear(table, "label")
+    if len(classes) > 1:
+        return lambda row: marked_class(row, classes).replace("_", " ")
+    # One yes-or-no column. What is not a melanoma may be another cancer, so it is not "benign".
+    (column,) = classes
+    yes, no = (MALIGNANT, BENIGN) if column in STATING_COLUMNS else (column, f"not {column}")
+    return lambda row: row[column] and (yes if is_set(row, column) else no)
+
+
+def _label_columns(table: Table) -> list[str]:
+    return list(filter(table.has, _LABEL_COLUMNS)) or list(filter(table.has, _RARER_LABEL_COLUMNS))
+
+
+def _is_one_hot(table: Table) -> bool:
+    """Whether it is Roboflow's `_classes.csv`, or has a column named for a diagnosis."""
+    return table.path.name == "_classes.csv" or any(look_up(c) != UNDECIDED for c in table.columns)
 
 
 def _column(table: Table, role: str, chosen: str, usual: list[str]) -> str:
@@ -76,10 +105,13 @@ def _column(table: Table, role: str, chosen: str, usual: list[str]) -> str:
     return found[0]
 
 
-def _id_column(table: Table, *nouns: str) -> str:
-    """A column like `patient`, `patient_id` or `patient_no`, but not `patient_age`."""
-    for noun in nouns:
-        for column in table.columns:
-            if set(column.replace("é", "e").split("_")) - _ID_WORDS in ({noun}, {f"{noun}id"}):
-                return column
-    return ""
+def _unclear(table: Table, role: str) -> EdgeSkinError:
+    return EdgeSkinError(
+        f"{table.path}: cannot tell which column holds the {role}. Name it with --{role}-column, "
+        f"one of: {', '.join(filter(None, table.columns))}."
+    )
+
+
+def _several(folder: Folder, tables: list[Table]) -> EdgeSkinError:
+    names = ", ".join(dict.fromkeys(str(table.path.relative_to(folder.path)) for table in tables))
+    return EdgeSkinError(f"{folder.path} holds several tables: {names}. Choose one with --table.")

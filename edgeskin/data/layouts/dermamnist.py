@@ -4,9 +4,11 @@ import numpy as np
 
 from edgeskin.data.array_files import open_array
 from edgeskin.data.folder import Folder
-from edgeskin.data.sample import Listing, Sample, Source, subset_named
+from edgeskin.data.sample import DERMOSCOPY, Listing, Sample, Source
+from edgeskin.data.subsets import subset_named
 from edgeskin.errors import EdgeSkinError
 
+SOURCE = "dermamnist"
 _CLASSES = ("akiec", "bcc", "bkl", "df", "mel", "nv", "vasc")
 
 
@@ -28,10 +30,15 @@ def read(folder: Folder) -> Listing | None:
                 f"{path} must have one label from 0 to 6 for each of its {part}_images. "
                 "Download DermaMNIST again."
             )
+        subset = subset_named(part)
         samples += [
             Sample(
-                Source(path, f"{part}_images", i), _CLASSES[int(label)], subset=subset_named(part)
+                Source(path, f"{part}_images", row),
+                _CLASSES[int(label)],
+                subset=subset,
+                source=SOURCE,
+                kind=DERMOSCOPY,
             )
-            for i, label in enumerate(labels)
+            for row, label in enumerate(labels)
         ]
     return Listing(tuple(samples))

@@ -18,5 +18,5 @@ def read(folder: Folder) -> Listing | None:
             row["patient_id"],
         )
         for table in tables
-        for row in table.rows()
+        for row in folder.rows(table, "isic_id")
     )

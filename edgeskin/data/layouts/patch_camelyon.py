@@ -6,8 +6,9 @@ import numpy as np
 
 from edgeskin.data.array_files import open_array
 from edgeskin.data.folder import Entry, Folder
-from edgeskin.data.layouts.isic_challenge import is_set
-from edgeskin.data.sample import Listing, Sample, Source, subset_in
+from edgeskin.data.one_hot import is_set
+from edgeskin.data.sample import Listing, Sample, Source
+from edgeskin.data.subsets import subset_in
 from edgeskin.errors import EdgeSkinError
 
 _CLASSES = ("normal", "tumor")
