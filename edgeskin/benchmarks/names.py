@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from edgeskin.data.sample import subset_named
+from edgeskin.data.subsets import subset_named
 
 # A home folder, or a user's mounted drives, on Linux, macOS or Windows. A result may come from any.
 _PERSONAL = re.compile(

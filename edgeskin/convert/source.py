@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from edgeskin.arrays import Floats, Pixels
-from edgeskin.data.classes import folded
 from edgeskin.data.sample import isic_number
 from edgeskin.data.seen import Seen
+from edgeskin.data.spelling import folded
 from edgeskin.edge_runtime.photo import Framing
 from edgeskin.model_file.graph import Graph
 from edgeskin.train.run import Member, Members
