@@ -6,10 +6,11 @@ lesions. Each kind is a function from a real picture, for its size and colours, 
 
 import string
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
-from edgeskin.arrays import Pixels
+from edgeskin.arrays import Floats, Pixels
 from edgeskin.augmentation.framing import plain_skin
 
 Random = np.random.Generator
@@ -40,6 +41,41 @@ def _blank(like: Image.Image, random: Random) -> Image.Image:
     flat = Image.new("RGB", like.size, _colour(random)) if random.random() < 0.7 else usual
     cells = int(random.choice([2, like.width]))
     return Image.blend(flat, _noise(like.width, (cells, cells), random), random.uniform(0, 0.06))
+
+
+def _black(like: Image.Image, random: Random) -> Image.Image:
+    """A covered lens: nothing, or nothing but the sensor's noise."""
+    noise = random.normal(random.uniform(-4, 14), random.uniform(0, 5), (*like.size, 3))
+    return Image.fromarray(noise.clip(0, 255).astype(np.uint8))
+
+
+def _clouds(size: int, random: Random) -> Floats:
+    """Noise from 0 to 1 with detail at every scale, as in natural pictures."""
+    roughness, total = random.uniform(0.35, 0.75), np.zeros((size, size), np.float32)
+    for octave in range(max(size.bit_length() - 1, 1)):
+        cells = random.standard_normal((2 + 2**octave,) * 2, np.float32)
+        total += roughness**octave * cv2.resize(cells, (size, size), interpolation=cv2.INTER_CUBIC)
+    return np.asarray((total - total.min()) / (np.ptp(total) + 1e-6))
+
+
+def _organic(like: Image.Image, random: Random) -> Image.Image:
+    """Petals, fruit, foliage or fur: vivid, shaded shapes with curved edges."""
+    size = like.width
+    hues = random.uniform(0, 180) + random.normal(0, random.uniform(5, 60), (1, 5))
+    hsv = np.dstack([hues % 180, random.uniform(60, 255, (1, 5)), random.uniform(20, 255, (1, 5))])
+    palette = cv2.cvtColor(hsv.astype(np.uint8), cv2.COLOR_HSV2RGB)[0]
+    bands = _clouds(size, random) * random.uniform(2, 12)
+    shading = 1 - random.uniform(0.2, 0.8) * (bands % 1) - 0.4 * (_clouds(size, random) - 0.5)
+    if random.random() < 0.5:  # Fibres: stretched noise, bent by a smooth field.
+        fibres = cv2.resize(random.random((size // 2, 2 + size // 16), np.float32), (size, size))
+        bent = np.indices((size, size), np.float32) + cv2.blur(bands, (9, 9)) * size / 20
+        fibres = np.asarray(
+            cv2.remap(fibres, bent[0], bent[1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        )
+        shading *= 1 + random.uniform(0.3, 1.2) * (fibres - 0.5)
+    pixels = palette[bands.astype(int) % len(palette)] * shading[..., None]
+    picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+    return picture.filter(ImageFilter.GaussianBlur(random.uniform(0.002, 0.012) * size))
 
 
 def _texture(like: Image.Image, random: Random) -> Image.Image:
@@ -97,6 +133,8 @@ DECOY_KINDS = {
     "plain skin": _plain_skin,
     "blurred": _blurred,
     "blank": _blank,
+    "black": _black,
+    "organic": _organic,
     "texture": _texture,
     "document": _document,
     "scene": _scene,
@@ -113,4 +151,4 @@ def random_decoy(like: Pixels, random: Random) -> Pixels:
     """A decoy for training. None is discoloured, since a dataset may itself be grey or stained."""
     if random.random() < _PLAIN_SKIN_FRACTION:
         return decoy("plain skin", like, random)
-    return decoy(random.choice(["blurred", "texture", "scene", "scene"]), like, random)
+    return decoy(random.choice(["blurred", "texture", "scene", "organic"]), like, random)

@@ -1,18 +1,18 @@
-"""The scope score: how like the training images a picture is, from the network's own features.
+"""The scope score: how like the training images a picture is, by the network's own features.
 
-The features are taken early, where they describe colour and texture: to the last layers, even a
-blank frame looks ordinary. A picture must pass two kinds of test on them:
+The features are the means of a few maps, from early ones that describe colour and texture to late
+ones that describe things. A picture is in scope if it passes two kinds of test on them:
 
-- The Mahalanobis distance under probabilistic PCA: the main directions keep their own variance,
-  and all the others share one. It catches what nobody thought of, if that is strange enough.
-- A linear boundary against each kind of decoy, for what lies near: a blur, a blank frame.
+- Its Mahalanobis distance from the training images is small (Lee et al., 2018). This catches what
+  nobody thought of, if that is strange enough.
+- It lies on the near side of a linear boundary against each kind of decoy. This catches what looks
+  almost usual: a blur, a blank frame, skin without a lesion.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image, ImageFilter
 from sklearn.linear_model import LogisticRegression
 
 from edgeskin.arrays import Floats, Pixels
@@ -23,55 +23,55 @@ from edgeskin.decision.inputs import Images, Network
 from edgeskin.model_file.graph import Graph, Op, affine, dense
 
 SCOPE = "scope"
-TEXTURE = "scope.texture"
 SCOPE_THRESHOLD = 0.5
-_REDUCTION = 16
-_DIRECTIONS = 32
-_ACCEPTED_PERCENT = 99
+_FEATURES = "scope.features"
+_EARLY_STRIDE = 16
+_BATCH_SIZE = 32
+_MAX_VALIDATION_IMAGES = 1000
+_DECOYS_OF_A_KIND = 128
+_OTHER_CAMERAS = Augmentation(dim_light=0.5, vignette_share=0.25, rotation_degrees=20)
+
+_PRINCIPAL_COMPONENTS = 32
+_ACCEPTED_PERCENT = 99.3  # of the validation images and their augmented views
 _MARGIN_IMAGES, _MAX_MARGIN = 20, 1.25  # The fewer the images, the less their percentile says.
 _STEEPNESS = 4.0
-_BOUNDARY_FREEDOM = 0.03
+
+_INVERSE_REGULARISATION = 0.03
 _BOUNDARY_ACCEPTED_PERCENT = 99.7
 _BOUNDARY_STEEPNESS = 20.0
-_BATCH_SIZE = 32
-_DECOYS_OF_A_KIND = 128
-_OTHER_CAMERAS = Augmentation()
-_USABLE_BLUR = 0.01  # its radius, over the picture's side
-
-
-def texture_op(graph: Graph, size_px: int) -> Op:
-    """The mean of the first map that a convolution reads at a sixteenth of the image's size."""
-    read = {op.inputs[0] for op in graph if op.kind == "conv"}
-    small = (op for op in graph if op.shape[0] <= -(-size_px // _REDUCTION) and op.name in read)
-    source = min(small, key=lambda op: op.shape[0] == 1)  # A gate's pooled input is no map.
-    return Op("mean", TEXTURE, (source.name,), (1, 1, source.shape[-1]))
 
 
 def fit_scope(network: Network, training: Images, validation: Images) -> Graph:
     """The float operations from the network's tensors to the output `SCOPE`."""
-    size_px = network.size_px
-    texture = texture_op(network.body, size_px)
-
-    def textures(batches: Iterable[Pixels]) -> Floats:
-        return network.tensors([texture.name], batches, [texture])[0]
-
+    reading, widths = _feature_ops(network.body, network.size_px)
     random = np.random.default_rng(0)
-    usual, held_out = (textures(_with_other_cameras(x, random)) for x in (training, validation))
-    unusual = []
-    for kind in DECOY_KINDS:
-        pictures = training.take(random.integers(len(training), size=_DECOYS_OF_A_KIND))
-        batch = np.array([decoy(kind, picture, random) for picture in pictures])
-        unusual.append(textures([batch, augment(batch[::2], size_px, _OTHER_CAMERAS, random)]))
-    return [texture, *scope_ops(usual, held_out, unusual)]
+
+    def features(batches: Iterable[Pixels]) -> Floats:
+        return network.tensors([_FEATURES], batches, reading)[0]
+
+    usual = features(_with_other_cameras(training, len(training), random))
+    held_out = features(_with_other_cameras(validation, _MAX_VALIDATION_IMAGES, random))
+    decoys = features(_decoys(kind, training, random) for kind in DECOY_KINDS)
+    return [*reading, *scope_ops(usual, held_out, np.split(decoys, len(DECOY_KINDS)), widths)]
 
 
-def scope_ops(training: Floats, validation: Floats, unusual: list[Floats]) -> Graph:
+def scope_ops(
+    training: Floats, validation: Floats, decoys: list[Floats], widths: list[int]
+) -> Graph:
+    """From the features to the score. Each array is `[images, features]`; `decoys` has one a kind.
+
+    The features come from several tensors, of these `widths`. The distance leaves out the last.
+    """
     mean, spread = training.mean(axis=0), training.std(axis=0)
-    spread = np.hypot(spread, spread.mean() / 2) + 1e-6  # A channel that seldom fires is not rare.
-    usual, held_out, *kinds = ((x - mean) / spread for x in (training, validation, *unusual))
+    # A channel that is seldom active must not make a picture seem strange when it is.
+    floors = np.repeat(
+        [part.mean() / 2 for part in np.split(spread, np.cumsum(widths)[:-1])], widths
+    )
+    spread = np.hypot(spread, floors) + 1e-6
+    usual, held_out, *kinds = ((x - mean) / spread for x in (training, validation, *decoys))
     return [
-        affine("scope.z", TEXTURE, (1, 1, len(mean)), 1 / spread, -mean / spread),
-        *_nearness_ops(usual, held_out),
+        affine("scope.z", _FEATURES, (1, 1, len(mean)), 1 / spread, -mean / spread),
+        *_distance_ops(usual, held_out, sum(widths[:-1])),
         *_boundary_ops(usual, held_out, kinds),
         Op("add", "scope.logit", ("scope.near", "scope.penalty"), (1, 1, 1)),
         Op("sigmoid", "scope.score", ("scope.logit",), (1, 1, 1)),
@@ -79,33 +79,67 @@ def scope_ops(training: Floats, validation: Floats, unusual: list[Floats]) -> Gr
     ]
 
 
-def _with_other_cameras(images: Images, random: np.random.Generator) -> Iterator[Pixels]:
-    """Each batch, and half of it again as another clinic might have taken it."""
-    for batch in images.batches(_BATCH_SIZE):
+def _feature_ops(body: Graph, size_px: int) -> tuple[Graph, list[int]]:
+    """Operations that join three maps' means and the last layer's input; and the four widths.
+
+    The maps are the first and the last at a sixteenth of the image's size, and the last of all.
+    The last layer's input is no use to the distance: to it, even a blank frame looks ordinary.
+    """
+    read = {op.inputs[0] for op in body if op.kind == "conv"}
+    maps = [op for op in body if op.name in read and op.shape[0] > 1] or body[:1]
+    small = (op for op in maps if op.shape[0] <= -(-size_px // _EARLY_STRIDE))
+    side = next(small, maps[-1]).shape[0]
+    early = [op for op in maps if op.shape[0] == side]
+    chosen = dict.fromkeys([early[0], early[-1], maps[-1]])
+    means = [
+        Op("mean", f"scope.mean{number}", (op.name,), (1, 1, op.shape[-1]))
+        for number, op in enumerate(chosen)
+    ]
+    last = body[-1]
+    widths = [*(op.shape[-1] for op in means), last.kernel.shape[2]]
+    joined = (*(op.name for op in means), last.inputs[0])
+    return [*means, Op("concat", _FEATURES, joined, (1, 1, sum(widths)))], widths
+
+
+def _with_other_cameras(images: Images, most: int, random: np.random.Generator) -> Iterator[Pixels]:
+    """Up to `most` of the images, each also as another clinic might have taken it."""
+    chosen = np.sort(random.permutation(len(images))[:most])
+    for start in range(0, len(chosen), _BATCH_SIZE):
+        batch = images.take(chosen[start : start + _BATCH_SIZE])
         yield batch
-        pixels = augment(batch[::2], images.size_px, _OTHER_CAMERAS, random)
-        radii = random.uniform(-1, 1, len(pixels)).clip(0) * _USABLE_BLUR * images.size_px
-        pairs = zip(map(Image.fromarray, pixels), radii.tolist(), strict=True)
-        yield np.array([view.filter(ImageFilter.GaussianBlur(radius)) for view, radius in pairs])
+        yield augment(batch, images.size_px, _OTHER_CAMERAS, random)
 
 
-def _nearness_ops(usual: Floats, held_out: Floats) -> Graph:
-    """`scope.near`, which falls below 0 at the greatest distance that is accepted."""
-    width = usual.shape[1]
-    _, singular, directions = np.linalg.svd(usual, full_matrices=False)
-    count = max(min(_DIRECTIONS, len(usual) // 8, width // 2), 1)
+def _decoys(kind: str, images: Images, random: np.random.Generator) -> Pixels:
+    """Half are augmented: if only real images had ink or black corners, those would help junk."""
+    pictures = images.take(random.integers(len(images), size=_DECOYS_OF_A_KIND))
+    decoys = np.array([decoy(kind, picture, random) for picture in pictures])
+    decoys[::2] = augment(decoys[::2], images.size_px, _OTHER_CAMERAS, random)
+    return decoys
+
+
+def _distance_ops(usual: Floats, held_out: Floats, width: int) -> Graph:
+    """`scope.near`, which falls below 0 at the greatest distance that is accepted.
+
+    The covariance is that of probabilistic PCA: each principal component u has its own variance v,
+    and all other directions have the same variance r. The squared distance of z is then
+    proportional to |z|^2 - sum((1 - r / v) * (u . z)^2).
+    """
+    counted = (np.arange(usual.shape[1]) < width).astype(np.float32)
+    _, singular, components = np.linalg.svd(usual[:, :width], full_matrices=False)
+    count = max(min(_PRINCIPAL_COMPONENTS, len(usual) // 8, width // 2), 1)
     variances = singular**2 / len(usual)
-    rest = max(variances[count:].sum() / (width - count), 1e-6)
-    directions = directions[:count].T * np.sqrt(1 - rest / np.maximum(variances[:count], rest))
-    directions = directions.astype(np.float16)  # They are a tenth of a small model's file.
-    distances = (held_out**2).sum(axis=1) - ((held_out @ directions) ** 2).sum(axis=1)
+    rest = max(variances[count:].sum() / max(width - count, 1), 1e-6)
+    directions = np.zeros((len(counted), count), np.float16)  # Half precision saves file size.
+    directions[:width] = components[:count].T * np.sqrt(1 - rest / variances[:count].clip(rest))
+    distances = held_out**2 @ counted - ((held_out @ directions) ** 2).sum(axis=1)
     margin = min(1 + _MARGIN_IMAGES / len(held_out), _MAX_MARGIN)
     slope = _STEEPNESS / max(margin * np.percentile(distances, _ACCEPTED_PERCENT), 1e-6)
     return [
         dense("scope.main", "scope.z", directions, np.zeros(count)),
-        Op("mul", "scope.z2", ("scope.z", "scope.z"), (1, 1, width)),
+        Op("mul", "scope.z2", ("scope.z", "scope.z"), (1, 1, len(counted))),
         Op("mul", "scope.main2", ("scope.main", "scope.main"), (1, 1, count)),
-        dense("scope.all", "scope.z2", np.full((width, 1), -slope), np.array([_STEEPNESS])),
+        dense("scope.all", "scope.z2", -slope * counted[:, None], np.array([_STEEPNESS])),
         dense("scope.usual", "scope.main2", np.full((count, 1), slope), np.zeros(1)),
         Op("add", "scope.near", ("scope.all", "scope.usual"), (1, 1, 1)),
     ]
@@ -114,7 +148,7 @@ def _nearness_ops(usual: Floats, held_out: Floats) -> Graph:
 def _boundary_ops(usual: Floats, held_out: Floats, kinds: list[Floats]) -> Graph:
     """`scope.penalty`, which is 0 on the near side of every boundary and falls fast beyond one."""
     fits = [
-        LogisticRegression(C=_BOUNDARY_FREEDOM, class_weight="balanced", max_iter=1000).fit(
+        LogisticRegression(C=_INVERSE_REGULARISATION, class_weight="balanced", max_iter=1000).fit(
             np.vstack([usual, rows]), [0] * len(usual) + [1] * len(rows)
         )
         for rows in kinds
