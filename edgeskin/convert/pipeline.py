@@ -75,7 +75,12 @@ def make_model(
     parameters = reference.parameters
     card = make_card(source, precision, parameters, decision, verification, qat=tuned is not None)
     return ModelFile(
-        [*network.body, *decision.ops], scales, card, source.seen, decision.attachments
+        [*network.body, *decision.ops],
+        scales,
+        card,
+        source.seen,
+        decision.attachments,
+        source.tuned,
     )
 
 

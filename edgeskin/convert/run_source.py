@@ -5,6 +5,7 @@ from edgeskin.data.dataset import Dataset
 from edgeskin.data.diagnoses import BENIGN, MALIGNANT, decide, require_decided
 from edgeskin.data.labels import LabelOptions
 from edgeskin.data.sample import TEST
+from edgeskin.data.seen import Seen
 from edgeskin.progress import Progress
 from edgeskin.train.run import Run
 
@@ -28,6 +29,7 @@ def run_source(run: Run, moved: Dataset | None, labels: LabelOptions, progress: 
         malignant=[diagnoses[name] == MALIGNANT for name in config.classes],
         members=run.members_in(moved) if moved else run.members,
         seen=trained if config.split.leaky else trained | tuned,
+        tuned=Seen() if config.split.leaky else tuned - trained,
         origin=_origin(run),
         trained_balanced_accuracy=summary.validation_balanced_accuracy if summary else None,
     )

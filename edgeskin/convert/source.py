@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,7 @@ class Source:
     seen: Seen
     origin: Origin
     trained_balanced_accuracy: float | None = None  # on the validation images, if it is known
+    tuned: Seen = field(default_factory=Seen)  # the part of `seen` that was only validated on
 
 
 def public_names(members: Members, folders: Iterable[Path | str], data_name: str) -> dict[str, str]:

@@ -17,6 +17,7 @@ from edgeskin.data.layouts import dermamnist
 from edgeskin.data.sample import SUBSETS, Sample, isic_number
 
 SEEN_FILE = "seen.json.gz"
+TUNED_FILE = "tuned.json.gz"  # the part of that which was only validated on
 _DIGEST_CHARACTERS = 12
 HAM10000_NUMBERS = range(24306, 34321)
 
@@ -50,6 +51,13 @@ class Seen:
             self.isic_numbers | other.isic_numbers,
             self.digests | other.digests,
             self.dermamnist_rows | other.dermamnist_rows,
+        )
+
+    def __sub__(self, other: "Seen") -> "Seen":
+        return Seen(
+            self.isic_numbers - other.isic_numbers,
+            self.digests - other.digests,
+            self.dermamnist_rows - other.dermamnist_rows,
         )
 
     def __contains__(self, record: Record) -> bool:

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from edgeskin.data.seen import SEEN_FILE, Seen
+from edgeskin.data.seen import SEEN_FILE, TUNED_FILE, Seen
 from edgeskin.edge_runtime.card import CARD_FILE, FORMAT_VERSION, ModelCard, require_card
 from edgeskin.edge_runtime.litert import read_model
 from edgeskin.errors import EdgeSkinError
@@ -31,6 +31,7 @@ class ModelFile:
     card: ModelCard
     seen: Seen
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # further files of its archive
+    tuned: Seen = field(default_factory=Seen)  # the part of `seen` that was only validated on
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -44,13 +45,16 @@ class ModelFile:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 files = {member: archive.read(member) for member in archive.namelist()}
             seen = Seen.from_json(gzip.decompress(files[SEEN_FILE]))
+            tuned = Seen()  # Format 1 does not tell the two apart.
+            if TUNED_FILE in files:
+                tuned = Seen.from_json(gzip.decompress(files[TUNED_FILE]))
         except (zipfile.BadZipFile, zlib.error, KeyError, OSError, EOFError, ValueError) as error:
             raise EdgeSkinError(f"{name} is damaged. Copy or convert it again.") from error
         if card.precision == ALL_INTEGER:  # Its last operations are read as float ones.
             card = replace(card, precision="int8")
-        standard = {CARD_FILE, SEEN_FILE, *label_files(card)}
+        standard = {CARD_FILE, SEEN_FILE, TUNED_FILE, *label_files(card)}
         attachments = {member: data for member, data in files.items() if member not in standard}
-        return cls(*read_tflite(content, name), card, seen, attachments)
+        return cls(*read_tflite(content, name), card, seen, attachments, tuned)
 
     def network(self) -> Graph:
         """The float32 graph from the image to the logits, before the temperature."""
@@ -75,6 +79,7 @@ class ModelFile:
             CARD_FILE: card.to_json().encode(),
             # MediaPipe refuses an archive that is itself compressed.
             SEEN_FILE: gzip.compress(self.seen.to_json().encode(), mtime=0),
+            TUNED_FILE: gzip.compress(self.tuned.to_json().encode(), mtime=0),
             **self.attachments,
         }
         content = io.BytesIO(model)

@@ -60,8 +60,8 @@ def _of_file(path: Path) -> Parent:
         card.malignant,
         benign if card.format_version > 1 else [],
         card.image_size_px,
-        model.seen,
-        Seen(),
+        model.seen - model.tuned,
+        model.tuned,
         card.licence.startswith("Non-commercial"),
         path,
     )

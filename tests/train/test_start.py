@@ -279,6 +279,10 @@ def test_zeroed_bytes_in_the_weights_are_found(tiny, tmp_path):
         load_network(run)
 
 
+def test_a_run_from_a_model_file_keeps_the_split_that_the_file_was_made_with(dataset, run, model):
+    assert plan_run(dataset, TrainOptions(weights=str(model)), SILENT).members == run.members
+
+
 def test_a_model_file_teaches_with_its_own_logits(model):
     teacher, classifier = load_teacher(model, ["nv", "mel"]), Classifier(model)
     pixels = np.array([load_pixels(draw_lesion(label, 1000), 64) for label in ("nv", "mel")])
