@@ -21,11 +21,12 @@ from edgeskin.data.dataset import Paths, open_dataset
 from edgeskin.data.seen import Seen
 from edgeskin.decision.inputs import Answers
 from edgeskin.decision.scope import SCOPE
-from edgeskin.edge_runtime.card import ModelCard
+from edgeskin.edge_runtime.card import ModelCard, require_card
+from edgeskin.edge_runtime.litert import read_model
 from edgeskin.edge_runtime.model_names import resolve_model
 from edgeskin.errors import EdgeSkinError
 from edgeskin.files import check_writable, write_atomically
-from edgeskin.model_file.model import ModelFile
+from edgeskin.model_file.model import ALL_INTEGER, ModelFile
 from edgeskin.progress import SILENT, Progress
 
 _BATCH_SIZE = 16
@@ -51,7 +52,7 @@ def adapt(
     out, options = Path(out), options or AdaptOptions()
     check_writable(out, overwrite=options.overwrite)
     source = resolve_model(options.model)
-    model = compacted(ModelFile.open(source))
+    model = _opened(source, progress)
     dataset = open_dataset(data, options.table, progress, options.labels, model.card.classes)
     dataset.require_usable(progress, skip_unreadable=options.skip_unreadable)
     uses, malignant = match_classes(dataset, model.card)
@@ -65,7 +66,7 @@ def adapt(
     clinic.require_enough(dataset.path, options.sensitivity)
 
     parent = Parent.of(model)
-    answers, scope = run_parent(
+    answers, scope = _run_parent(
         model, parent, images_of(clinic, model.card, None, progress), progress
     )
     in_scope = float(np.mean(scope >= model.card.scope_threshold))
@@ -101,7 +102,17 @@ def adapt(
     )
 
 
-def run_parent(
+def _opened(path: Path, progress: Progress) -> ModelFile:
+    content = read_model(path)
+    if require_card(content, path).precision == ALL_INTEGER:
+        progress.note(
+            f"{path} is all-integer. The adapted file will be ordinary int8, with a few float "
+            "operations at its end, which a microcontroller or NPU may not run."
+        )
+    return compacted(ModelFile.from_bytes(content, path))
+
+
+def _run_parent(
     model: ModelFile, parent: Parent, images: CachedImages, progress: Progress = SILENT
 ) -> tuple[Answers, Floats]:
     """The parent's answers, and its scope score `[images]`, from one pass over the images."""
