@@ -52,7 +52,7 @@ def figures(labels, cancers, predicted, scores, referred) -> dict[str, float]:
 
 def learning_curve(model: ModelFile, folder: Path) -> list[dict]:
     """A row for the parent, then one for each size. Each photo is scored by other patients' fit."""
-    dataset, parent = open_dataset(folder), Parent.of(model)
+    dataset, parent = open_dataset(folder, classes=model.card.classes), Parent.of(model)
     clinic = Clinic.of(dataset, model, match_classes(dataset, model.card)[0], SILENT)
     truth, groups, malignant = clinic.truth, clinic.groups, parent.network.malignant
     answers = parent.network.answer(images_of(clinic, model.card).batches(16))

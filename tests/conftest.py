@@ -121,7 +121,7 @@ def assert_mediapipe_agrees(make_venv, tmp_path_factory):
         script = Path(__file__).with_name("run_mediapipe.py")
         shown = subprocess.check_output([*command, script, model, *(kit / c.input for c in cases)])
         card = Classifier(model).card
-        for case, (classes, scope) in zip(cases, json.loads(shown), strict=True):
+        for case, (classes, scope, *_) in zip(cases, json.loads(shown), strict=True):
             scores = {name: score for name, _, score in classes}
             assert scores == pytest.approx(case.expected.probabilities, abs=0.01)
             assert scores[case.expected.label] == max(scores.values())

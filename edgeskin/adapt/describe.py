@@ -40,7 +40,8 @@ def adapted_card(
             **card.verification,
             "adaptation": {
                 "refitted": fit.layer is not None,
-                "referral": asdict(fit.referral),
+                "target_sensitivity": fit.referral.sensitivity,
+                "cancers": fit.referral.cancers,
                 "cross_validation": asdict(fit.comparison),
             },
         },

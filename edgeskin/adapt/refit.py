@@ -27,9 +27,10 @@ class _Penalties:
     forgetting: float
 
 
-# Chosen on MILK10k. Without statistics, only a stiffer layer limits the forgetting.
+# Without statistics, only a stiffer layer limits the forgetting.
 _WITH_STATISTICS = _Penalties(logit_variance=5, bias=0.1, forgetting=30)
-_WITHOUT_STATISTICS = _Penalties(logit_variance=1, bias=100, forgetting=0)
+_WITHOUT_STATISTICS = _Penalties(logit_variance=0.3, bias=300, forgetting=0)
+_MEANS_WEIGHT = 30  # A shift of a whole class flips labels, where scatter mostly cancels out.
 _FEW_IMAGES = 5
 _NEVER = 1e-13  # a prevalence that takes a class out of the softmax
 _LBFGS = {"maxiter": 100, "ftol": 1e-6}
@@ -117,7 +118,7 @@ def _penalty_matrix(features: Floats, statistics: FeatureStatistics | None) -> F
         return np.diag(diagonal)
     # Every class counts the same, and its sources count by their numbers of lesions.
     labels, lesions = statistics.labels, statistics.lesions
-    weights = lesions / ((labels[:, None] == labels) @ lesions) / len(set(labels))
+    weights = _MEANS_WEIGHT * lesions / ((labels[:, None] == labels) @ lesions) / len(set(labels))
     means = _with_ones(statistics.means - features.mean(axis=0)) * np.sqrt(weights)[:, None]
     rows = np.vstack([means, np.pad(statistics.components, ((0, 0), (0, 1)))])
     diagonal[:-1] += penalties.forgetting * statistics.residual**2

@@ -66,9 +66,14 @@ def correct(path, draw):
 def test_the_file_does_better_on_the_clinics_new_photos(adapted):
     assert adapted.refitted
     assert correct(adapted.path, clinic_photo) > correct(PARENT, clinic_photo) + 0.2
-    after = answers(adapted.path, clinic_photo)
-    assert np.mean([answer.refer for label, answer in after if label in ("bcc", "mel")]) >= 0.9
-    assert np.mean([answer.refer for label, answer in after if label in ("nv", "vasc")]) <= 0.5
+
+    def referred(path, labels):
+        return np.mean(
+            [each.refer for label, each in answers(path, clinic_photo) if label in labels]
+        )
+
+    assert referred(adapted.path, ("bcc", "mel")) >= 0.9
+    assert referred(adapted.path, ("nv", "vasc")) < referred(PARENT, ("nv", "vasc")) - 0.3
 
 
 def test_the_clinic_enters_the_scope_and_nothing_leaves_it(adapted):
