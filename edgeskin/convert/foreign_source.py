@@ -12,7 +12,8 @@ from edgeskin.convert.float_graph.from_tflite import (
     channels_first,
     from_tflite,
     input_size_px,
-    logits_tensor,
+    logits_matrix,
+    scores_tensor,
 )
 from edgeskin.convert.source import FloatNetwork, Origin, Source, public_names
 from edgeskin.data.classes import class_name
@@ -143,7 +144,7 @@ def _float_network(
     load_interpreter(content, 1, path)  # What LiteRT accepts is consistent enough to translate.
     graph = from_tflite(model, options.mean, options.std, path)
     # A softmax hides logits that are far apart, so the file is made to give the tensor before it.
-    tensor, matrix = logits_tensor(model, path)
+    tensor, closing = scores_tensor(model)
     patched = bytearray(content)
     schema.Model.GetRootAs(patched).Subgraphs(0).OutputsAsNumpy()[0] = tensor.index
     interpreter = load_interpreter(bytes(patched), core_count(), path)
@@ -155,7 +156,8 @@ def _float_network(
             x = x.transpose(0, 3, 1, 2) if channels_first(model) else x
             interpreter.set_tensor(model.inputs[0].index, x)
             interpreter.invoke()
-            rows.append(interpreter.get_tensor(tensor.index).ravel() @ matrix)
+            scores = interpreter.get_tensor(tensor.index)
+            rows.append(scores.ravel() @ logits_matrix(scores.shape, closing, path))
         return np.array(rows)
 
     return FloatNetwork(logits, graph, sum(op.kernel.size + op.bias.size for op in graph))

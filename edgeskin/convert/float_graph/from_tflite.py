@@ -1,5 +1,6 @@
 """Anyone's float `.tflite` classifier as a graph. What has no exact translation is refused."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -49,31 +50,36 @@ def input_size_px(model: Parsed, name: object) -> int:
     )
 
 
-def logits_tensor(model: Parsed, name: object) -> tuple[Tensor, np.ndarray]:
-    """The tensor before any closing softmax or sigmoid, and the matrix from it to the logits.
-
-    A single output scores the second of two classes, so the first class's logit is 0.
-    """
+def scores_tensor(model: Parsed) -> tuple[Tensor, Operator | None]:
+    """The output before any closing softmax or sigmoid, and that operator."""
     makers = {tensor: op for op in model.operators for tensor in op.outputs}
-    output = tensor = model.outputs[0]
-    while tensor in makers and makers[tensor].name in ("RESHAPE", "SQUEEZE"):
-        tensor = makers[tensor].inputs[0]
-    count, last = int(np.prod(output.shape)), makers.get(tensor)
-    matrix = np.eye(count) if count > 1 else np.array([[0.0, 1.0]])
-    if last is None or last.name not in ("SOFTMAX", "LOG_SOFTMAX", "LOGISTIC"):
-        return output, matrix
-    if (last.name == "LOGISTIC") != (count == 1) or tensor.shape[-1] != count:
+    last = makers.get(model.outputs[0])
+    while last and last.name in ("RESHAPE", "SQUEEZE"):
+        last = makers.get(last.inputs[0])
+    if last and last.name in ("SOFTMAX", "LOG_SOFTMAX", "LOGISTIC"):
+        return last.inputs[0], last
+    return model.outputs[0], None
+
+
+def logits_matrix(shape: Sequence[int], closing: Operator | None, name: object) -> np.ndarray:
+    """[scores, classes]: from the scores of this shape to the logits.
+
+    A single score is for the second of two classes, so the first class's logit is 0.
+    """
+    count = math.prod(shape)
+    if closing and ((closing.name == "LOGISTIC") != (count == 1) or shape[-1] != count):
         raise EdgeSkinError(
-            f"{name} ends in a {last.name} of the shape {list(tensor.shape)}, which does not "
-            "choose one class. It must end in logits, a softmax, or one sigmoid for two classes."
+            f"{name} ends in a {closing.name} of the shape {list(shape)}, which does not choose "
+            "one class. It must end in logits, a softmax, or one sigmoid for two classes."
         )
-    return last.inputs[0], matrix * getattr(last.options, "beta", 1)
+    beta = getattr(closing and closing.options, "beta", 1.0)
+    return np.asarray(beta * (np.eye(count) if count > 1 else np.array([[0, 1]])), np.float32)
 
 
 def from_tflite(model: Parsed, mean: Sequence[float], std: Sequence[float], name: object) -> Graph:
     """The fused graph from our pixels to the logits, of a model of `(pixel - mean) / std`."""
     builder = Builder(input_size_px(model, name))
-    output, matrix = logits_tensor(model, name)
+    output, closing = scores_tensor(model)
     operators = _needed_for(model, output)
     if unknown := {op.name for op in operators} - {*SUPPORTED, *ON_CONSTANTS, "SHAPE"}:
         raise EdgeSkinError(
@@ -98,7 +104,7 @@ def from_tflite(model: Parsed, mean: Sequence[float], std: Sequence[float], name
     if not isinstance(scores, View) or builder.shape(scores.source)[:2] != (1, 1):
         raise EdgeSkinError(f"{name} is no classifier: its output has the shape {output.shape}.")
     source = tensor_of(builder, View(scores.source, scores.index.reshape(1, -1)))
-    return _ending_in_logits(builder, source, matrix)
+    return _ending_in_logits(builder, source, logits_matrix(scores.index.shape, closing, name))
 
 
 def _needed_for(model: Parsed, output: Tensor) -> list[Operator]:
@@ -130,7 +136,7 @@ def _outputs(
 def _ending_in_logits(builder: Builder, source: str, matrix: np.ndarray) -> Graph:
     """The fused graph, ending in a dense layer `LOGITS`, with its last pooling named `FEATURES`."""
     graph = fuse(needed_for(list(builder.ops.values()), [source]))
-    last, matrix = graph[-1], matrix.astype(np.float32)
+    last = graph[-1]
     if last.kind == "conv" and last.clamp == UNBOUNDED:
         last = replace(graph.pop(), kernel=last.kernel @ matrix, bias=last.bias @ matrix)
     else:
