@@ -15,16 +15,21 @@ import numpy as np
 from store import save_result
 
 from edgeskin import Classifier, EdgeSkinError
-from edgeskin.convert.converter import Converter
+from edgeskin.convert import ConvertOptions, convert
+from edgeskin.convert.images import conversion_images
+from edgeskin.convert.run_source import run_source
+from edgeskin.data.labels import LabelOptions
 from edgeskin.edge_runtime.litert import delegation, load_interpreter
 from edgeskin.edge_runtime.runner import Runner
 from edgeskin.metrics import confusion as cm
 from edgeskin.models.backend import keras, tf
+from edgeskin.models.network import normalise
 from edgeskin.progress import SILENT
 from edgeskin.quiet import native_stderr_silenced
 from edgeskin.train.batches import cached, labels_of
 from edgeskin.train.recipes import Budget
 from edgeskin.train.run import Run
+from edgeskin.train.weights import load_network
 
 KINDS = ("float32", "stock", "int8", "int8-qat")
 OLD_RUNTIME_IMAGES = 50
@@ -57,27 +62,18 @@ def stock_int8(network: keras.Model, images: np.ndarray) -> bytes:
 
 
 def make_files(run: Run, qat_minutes: float) -> None:
-    lacking = [kind for kind in KINDS if not file_of(run, kind).exists()]
-    lacking = [kind for kind in lacking if qat_minutes or kind != "int8-qat"]
-    if not lacking:
-        return
-    converter, malignant = Converter(run, run.members, SILENT), tuple(run.config.malignant)
-    int8 = converter.quantized() if {"int8", "int8-qat"} & set(lacking) else None
-    for kind in lacking:
+    for kind in filter(lambda kind: not file_of(run, kind).exists(), KINDS):
         try:
             if kind == "stock":
-                content = stock_int8(converter.network, converter.calibration_images().numpy())
-            elif kind == "int8-qat":
-                tuned = converter.fine_tuned(int8, Budget(minutes=qat_minutes))
-                content, _ = converter.export("int8", malignant, tuned, qat=True)
-            else:
-                content, _ = converter.export(
-                    kind, malignant, int8 if kind == "int8" else None, qat=False
-                )
+                images = conversion_images(run_source(run, None, LabelOptions(), SILENT), SILENT)
+                inputs = normalise(images.calibration()).numpy()
+                file_of(run, kind).write_bytes(stock_int8(load_network(run), inputs))
+            elif kind != "int8-qat":
+                convert(run, ConvertOptions(kind))
+            elif qat_minutes:
+                convert(run, ConvertOptions("int8", True, Budget(minutes=qat_minutes)))
         except EdgeSkinError as error:
             print(error)
-        else:
-            file_of(run, kind).write_bytes(content)
 
 
 def old_runtime_agreement(
@@ -92,7 +88,7 @@ def old_runtime_agreement(
 
 def compare(run: Run, old_python: str | None) -> dict:
     members = run.members["validation"] + run.members["test"]
-    images, truth = cached(members, run.config.image_size_px, SILENT), labels_of(members)
+    images, truth = cached(members, run.config, SILENT), labels_of(members)
     malignant = np.isin(run.config.classes, run.config.malignant)
     rows, floats = {}, {}
     for kind in filter(lambda kind: file_of(run, kind).exists(), KINDS):
@@ -128,7 +124,7 @@ def latencies_ms(run: Run, seconds: float = 4) -> dict[str, float]:
     """Medians on one thread. The files take turns, so that all meet the same disturbances."""
     paths = {kind: file_of(run, kind) for kind in KINDS if file_of(run, kind).exists()}
     models = {kind: load_interpreter(path.read_bytes(), 1, path) for kind, path in paths.items()}
-    pixels = cached(run.members["validation"][:1], run.config.image_size_px, SILENT).take([0])
+    pixels = cached(run.members["validation"][:1], run.config, SILENT).take([0])
     times, end = {kind: [] for kind in models}, time.monotonic() + seconds
     while time.monotonic() < end:
         for kind, model in models.items():

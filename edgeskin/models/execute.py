@@ -10,6 +10,7 @@ Step = Callable[[Op, list[tf.Tensor]], tf.Tensor]
 
 
 def apply(op: Op, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
+    """One operation's output, from its inputs of the shape [batch, height, width, channels]."""
     return clamped(op, unclamped(op, inputs))
 
 
@@ -28,6 +29,8 @@ def unclamped(op: Op, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
             kernel, strides = tf.cast(op.kernel, tf.float32), (1, op.stride, op.stride, 1)
             if op.kind == "conv":
                 x = tf.nn.conv2d(x, kernel, strides, padding)
+            elif op.per_channel:  # TensorFlow's depthwise convolution is several times slower.
+                x = x * kernel
             else:
                 x = tf.nn.depthwise_conv2d(x, tf.transpose(kernel, (0, 1, 3, 2)), strides, padding)
             return tf.nn.bias_add(x, tf.cast(op.bias, tf.float32))
@@ -51,7 +54,10 @@ def unclamped(op: Op, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
 
 
 def run(graph: Graph, images: tf.Tensor, step: Step = apply) -> tf.Tensor:
-    """The last operation's output. `step` computes each one, and may look at it or change it."""
+    """The last operation's output for normalised `images`.
+
+    `step` computes each operation, and may record or change its output.
+    """
     readers = consumers(graph)
     values = {IMAGE: images}
     for op in graph:

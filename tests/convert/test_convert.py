@@ -80,6 +80,7 @@ def test_qat_wins_back_what_quantization_lost(run, float_model, tmp_path, monkey
     assert tuned.card.training["quantization_aware"]
 
 
+@pytest.mark.slow
 def test_the_card_does_not_say_qat_when_the_untuned_model_was_kept(
     run, model, tmp_path, monkeypatch, notes
 ):

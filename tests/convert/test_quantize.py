@@ -133,7 +133,7 @@ def test_careful_rounding_beats_nearest_on_inputs_that_are_alike():
     )
     op = replace(dense("y", IMAGE, random.normal(size=(16, 32)), np.zeros(32)), shape=(9, 9, 32))
     exact = apply(op, [inputs]).numpy()
-    nudged = LayerFit(op, inputs, exact).nudged(op.kernel, np.full(32, 0.1), 127)
+    nudged = LayerFit(op, [inputs], [exact]).nudged(op.kernel, np.full(32, 0.1), 127)
     careful, nearest = (
         np.std(apply(replace(op, kernel=kernel.round(1)), [inputs]) - exact)
         for kernel in (nudged, op.kernel)

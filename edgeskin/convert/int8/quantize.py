@@ -1,5 +1,7 @@
 """Post-training quantization: equalise, choose ranges, round the weights, correct the biases."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +15,9 @@ from edgeskin.model_file.quantized import BIAS_LIMIT, WEIGHT_LIMIT, Grid, Quanti
 from edgeskin.models.backend import tf
 from edgeskin.models.execute import apply, clamped, run, unclamped
 
+Batches = list[tf.Tensor]  # one tensor, for all of the images
+
+_BATCH_VALUES = 8_000_000  # in a batch of the largest tensor
 _SMALLEST_REQUANTIZATION = 2.0**-24
 _LARGEST_REQUANTIZATION = 255.0  # XNNPACK's limit. One step of input then spans the whole output.
 
@@ -45,32 +50,45 @@ def quantize(graph: Graph, images: tf.Tensor) -> Quantized:
     """
     model = Quantized([], choose_grids(graph, images), {})
 
-    def step(op: Op, pairs: list[tuple[tf.Tensor, tf.Tensor]]) -> tuple[tf.Tensor, tf.Tensor]:
-        exact, inputs = unclamped(op, [pair[0] for pair in pairs]), [pair[1] for pair in pairs]
-        fitted, x = (
-            _fitted(op, inputs[0], exact, model) if op.weighted else (op, unclamped(op, inputs))
+    def step(op: Op, pairs: list[tuple[Batches, Batches]]) -> tuple[Batches, Batches]:
+        exact_inputs, inputs = zip(*pairs, strict=True)
+        exact = _outputs(op, exact_inputs)
+        fitted, outputs = (
+            _fitted(op, inputs[0], exact, model) if op.weighted else (op, _outputs(op, inputs))
         )
         model.graph.append(fitted)
-        return clamped(op, exact), fake_quantize(clamped(op, x), model.grids[op.name])
+        for index in range(len(exact)):  # in place, so that no tensor is in memory twice
+            exact[index] = clamped(op, exact[index])
+            outputs[index] = fake_quantize(clamped(op, outputs[index]), model.grids[op.name])
+        return exact, outputs
 
-    run(graph, (images, images), step)
+    size = max(_BATCH_VALUES // max(math.prod(op.shape) for op in graph), 1)
+    batches = [images[start : start + size] for start in range(0, len(images), size)]
+    run(graph, (batches, batches), step)
     return model
 
 
-def _fitted(op: Op, inputs: tf.Tensor, exact: tf.Tensor, model: Quantized) -> tuple[Op, tf.Tensor]:
-    """The layer with its weights and biases tuned for int8, and its output."""
+def _outputs(op: Op, inputs: Sequence[Batches]) -> Batches:
+    return [unclamped(op, batch) for batch in zip(*inputs, strict=True)]
+
+
+def _fitted(op: Op, inputs: Batches, exact: Batches, model: Quantized) -> tuple[Op, Batches]:
+    """The layer with its weights and biases tuned for int8, and its output before the clamp."""
     fit = None
-    if LayerFit.is_possible(op, len(inputs)):
-        fit = LayerFit(op, np.asarray(inputs), np.asarray(exact))
+    if LayerFit.is_possible(op, sum(map(len, inputs))):
+        fit = LayerFit(op, inputs, exact)
         op = replace(op, kernel=fit.refitted())
     before, after = model.grids[op.inputs[0]].scale, model.grids[op.name].scale
     scales = model.weight_scales[op.name] = weight_scales(op, before, after)
     if fit is not None:
         op = replace(op, kernel=fit.nudged(op.kernel, scales, WEIGHT_LIMIT))
     rounded = model.rounded(op)
-    x = unclamped(rounded, [inputs])
-    op = replace(op, bias=rounded.bias + _channel_means(exact) - _channel_means(x))
-    return op, tf.nn.bias_add(x, (model.rounded(op).bias - rounded.bias).astype(np.float32))
+    outputs = _outputs(rounded, [inputs])
+    op = replace(op, bias=rounded.bias + _channel_means(exact) - _channel_means(outputs))
+    correction = (model.rounded(op).bias - rounded.bias).astype(np.float32)
+    for index, batch in enumerate(outputs):
+        outputs[index] = tf.nn.bias_add(batch, correction)
+    return op, outputs
 
 
 def weight_scales(op: Op, before: float, after: float) -> Floats:
@@ -82,8 +100,9 @@ def weight_scales(op: Op, before: float, after: float) -> Floats:
     return np.minimum(scales, _LARGEST_REQUANTIZATION * after / before).astype(np.float32)
 
 
-def _channel_means(x: tf.Tensor) -> Floats:
-    means: Floats = tf.reduce_mean(tf.reduce_mean(x, axis=0), axis=(0, 1)).numpy()
+def _channel_means(batches: Batches) -> Floats:
+    totals = sum(tf.reduce_sum(batch, axis=0) for batch in batches)
+    means: Floats = tf.reduce_mean(totals, axis=(0, 1)).numpy() / sum(map(len, batches))
     return means
 
 

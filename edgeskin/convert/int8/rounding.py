@@ -4,6 +4,9 @@ Neighbouring pixels and channels of a skin image are much alike, so one weight c
 another's rounding. This is the method of GPTQ (Frantar et al., 2022), after a least-squares refit.
 """
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from edgeskin.arrays import Floats
@@ -17,13 +20,20 @@ _DAMPING = 0.01
 class LayerFit:
     """A convolution as least squares: one problem, or for a depthwise one, one for each channel."""
 
-    def __init__(self, op: Op, inputs: Floats, targets: Floats) -> None:
-        """`inputs` are what the int8 layer will get, and `targets` what the float one gave."""
+    def __init__(self, op: Op, inputs: Sequence[Floats], targets: Sequence[Floats]) -> None:
+        """Batches of what the int8 layer will get, and of what the float one gave."""
         self._op = op
-        count = int(np.prod(targets.shape[:3]))
-        chosen = np.random.default_rng(0).choice(count, min(count, _SAMPLES), replace=False)
-        places = np.unravel_index(np.sort(chosen), targets.shape[:3])
-        x, y = self._grouped(_patches(op, inputs, places)), self._grouped(targets[places][:, None])
+        images, random = sum(map(len, inputs)), np.random.default_rng(0)
+        patches, outputs = [], []
+        for given, wanted in zip(map(np.asarray, inputs), map(np.asarray, targets), strict=True):
+            count = math.prod(wanted.shape[:3])
+            chosen = random.choice(
+                count, min(count, -(-_SAMPLES * len(given) // images)), replace=False
+            )
+            places = np.unravel_index(np.sort(chosen), wanted.shape[:3])
+            patches.append(_patches(op, given, places))
+            outputs.append(wanted[places][:, None])
+        x, y = (self._grouped(np.concatenate(each)) for each in (patches, outputs))
         x, y = x - x.mean(axis=1, keepdims=True), y - y.mean(axis=1, keepdims=True)
         covariance = (x.mT @ x).astype(float)
         energy = covariance.diagonal(axis1=1, axis2=2).mean(axis=1)[:, None, None]

@@ -1,5 +1,6 @@
 """How large each channel of a graph is, and how much the logits move when noise is added to it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,8 @@ from edgeskin.model_file.graph import Graph, Op, consumers
 from edgeskin.models.backend import tf
 from edgeskin.models.execute import apply, run
 
-_BATCH_SIZE = 8
+_BATCH_VALUES = 150_000_000  # in all of a batch's tensors. Each takes about 25 bytes.
+_MAX_BATCH_SIZE = 16
 # Zero is stored exactly, so it has no rounding noise. It still counts this much, because a channel
 # that is zero on these images may not be on others.
 _ZERO_WEIGHT = 0.2
@@ -53,9 +55,11 @@ def probe(graph: Graph, images: tf.Tensor, *, by_kernels: bool = False) -> Itera
         outputs[op.name] = apply(replace(op, kernel=kernels.get(op.name, op.kernel)), inputs)
         return outputs[op.name]
 
-    for start in range(0, len(images), _BATCH_SIZE):
+    size = _BATCH_VALUES // sum(math.prod(op.shape) for op in graph)
+    size = min(max(size, 1), _MAX_BATCH_SIZE)
+    for start in range(0, len(images), size):
         with tf.GradientTape() as tape:
-            batch = images[start : start + _BATCH_SIZE]
+            batch = images[start : start + size]
             tape.watch([batch, *watched.values()])
             logits = run(graph, batch, record)
         signs = tf.sign(tf.constant(random.standard_normal(logits.shape), tf.float32))
@@ -68,6 +72,8 @@ def probe(graph: Graph, images: tf.Tensor, *, by_kernels: bool = False) -> Itera
             low, high = np.clip([low, high], *useful_range(op.name, readers))
             ends = np.array([np.minimum(low, 0), np.maximum(high, 0)])
             yield Probe(op, x, ends, by_output[op.name], by_kernel.get(op.name))
+        outputs.clear()
+        del by_output, by_kernel
 
 
 def survey(graph: Graph, images: tf.Tensor) -> dict[str, Channels]:
