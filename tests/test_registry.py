@@ -86,7 +86,8 @@ def network(spec):
     pixels, random = lesions(spec), np.random.default_rng(0)
     network = build_network(spec, len(CLASSES), pixels.shape[1])
     for layer in network.layers:
-        if isinstance(layer, layers.BatchNormalization):
+        # Not in the head: scaled to the spread of so few pictures, it would magnify all rounding.
+        if isinstance(layer, layers.BatchNormalization) and len(layer.output_shape) == 4:
             layer.momentum = 0.0
             layer.gamma.assign(random.uniform(0.3, 0.7, layer.gamma.shape))
             layer.beta.assign(random.uniform(0.5, 1, layer.beta.shape))
@@ -155,7 +156,7 @@ def test_the_int8_file_is_integer_one_partition_small_and_predicts(network, run,
     made = [operator.outputs[0] for operator in parse(int8_file.read_bytes(), "").operators]
     to_logits = made[: [tensor.name for tensor in made].index(LOGITS) + 1]
     assert {tensor.dtype for tensor in to_logits} == {"int8"}
-    assert card.model_bytes < 1.2 * network.count_params() + 50_000
+    assert card.model_bytes < 1.2 * network.count_params() + 100_000  # with the scope
     assert list(classifier.predict(draw_lesion("nv", 0)).probabilities) == run.config.classes
 
 

@@ -23,8 +23,8 @@ _VERSIONS = {
     "HARD_SWISH": {"float32": (1, "1.15.0")},
     "MINIMUM": {"float32": (1, "1.14.0")},
     "DEQUANTIZE": {"uint8": (1, "1.13.1"), "int8": (2, "1.14.0"), "float16": (3, "1.15.0")},
-    # uint8 becomes int8, and int8 becomes int16.
-    "QUANTIZE": {"uint8": (1, "1.14.0"), "int8": (2, "1.15.0")},
+    # uint8 becomes int8, and the others become int16.
+    "QUANTIZE": {"uint8": (1, "1.14.0"), "int8": (2, "1.15.0"), "int16": (2, "1.15.0")},
 }
 _ENLARGING_MUL = 3, "1.15.0"
 

@@ -61,7 +61,10 @@ class _Writer:
     def add(self, op: Op) -> None:
         grid = self._int8.grids.get(op.name)
         dtype, shape = grid.dtype if grid else "float32", (1, *op.shape)
-        inputs = [self._as(dtype, name) for name in op.inputs]
+        if op.kind == "concat" and dtype == "int16":  # Its inputs must have its own scale.
+            inputs = [self._converted(self._as_made(name), grid) for name in op.inputs]
+        else:
+            inputs = [self._as(dtype, name) for name in op.inputs]
         # In integers, the end of the range is the ceiling. In float, only ReLU6's can be fused.
         odd_ceiling = grid is None and op.clamp[1] not in (6, math.inf)
         output = self._activation(f"{op.name}.raw" if odd_ceiling else op.name, shape, grid)
@@ -87,8 +90,11 @@ class _Writer:
         if dtype not in forms:
             grid = None if dtype == "float32" else self._int8.grids[name]
             grid = grid.widened() if grid and dtype == "int16" else grid
-            forms[dtype] = self._converted(next(iter(forms.values())), grid)
+            forms[dtype] = self._converted(self._as_made(name), grid)
         return forms[dtype]
+
+    def _as_made(self, name: str) -> int:
+        return next(iter(self._tensors[name].values()))
 
     def _converted(self, index: int, grid: Grid | None) -> int:
         source = self._file.tensors[index]
