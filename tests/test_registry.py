@@ -145,7 +145,8 @@ def test_saved_weights_reload_with_equal_outputs(spec, network, run):
 
 def test_the_int8_file_gives_the_network_s_logits(spec, network, int8):
     pixels = lesions(spec)
-    assert relative_error(file_logits(int8, pixels), network(normalise(pixels))) < 0.1
+    # On random weights, rounding costs up to about 0.1 (MobileNetV3). Unrelated logits give over 1.
+    assert relative_error(file_logits(int8, pixels), network(normalise(pixels))) < 0.25
 
 
 def test_the_int8_file_is_integer_one_partition_small_and_predicts(network, run, int8_file):
