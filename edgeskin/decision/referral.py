@@ -23,7 +23,7 @@ from edgeskin.decision.inputs import Truth
 REFER_SENSITIVITY = 0.95
 ALL_SOURCES = "all sources"
 _CONFIDENCE = 0.8
-_ENOUGH_CANCERS = 60  # With fewer, a single odd lesion would set a source's threshold.
+_ENOUGH_CANCERS = 99  # With fewer, one or two odd lesions would set a source's threshold.
 _ROUNDING_ALLOWANCE = 1.4  # Quantization may multiply a source's missed cancers by this much.
 MAX_THRESHOLD = 0.5
 

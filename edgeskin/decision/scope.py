@@ -32,7 +32,8 @@ _DECOYS_OF_A_KIND = 128
 _OTHER_CAMERAS = Augmentation(dim_light=0.5, vignette_share=0.25, rotation_degrees=20)
 
 _PRINCIPAL_COMPONENTS = 32
-_ACCEPTED_PERCENT = 99.3  # of the validation images and their augmented views
+# Of the validation images and their augmented views. Nearly all that fail are augmented ones.
+_ACCEPTED_PERCENT = 98
 _MARGIN_IMAGES, _MAX_MARGIN = 20, 1.25  # The fewer the images, the less their percentile says.
 _STEEPNESS = 4.0
 
