@@ -32,7 +32,7 @@ from edgeskin.train.run import WEIGHTS
 from edgeskin.train.step import TrainStep
 from edgeskin.train.weights import load_network, save_weights
 
-QUICK = ("mobilenetv4", "fcds-cnn")
+QUICK = ("fcds-cnn",)
 LABELS = np.arange(16) % len(CLASSES)
 
 

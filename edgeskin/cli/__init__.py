@@ -13,7 +13,7 @@ from edgeskin.cli.app import app as phone_app
 from edgeskin.cli.terminal import complain, discard
 
 app = typer.Typer(
-    help="From dermoscopy images to a small int8 classifier. Not a medical device.",
+    help="From images of skin lesions to a small int8 classifier. Not a medical device.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

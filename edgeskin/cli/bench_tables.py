@@ -19,13 +19,9 @@ _WIDTH = 100
 
 
 def print_text(*sentences: str) -> None:
+    wrapper = textwrap.TextWrapper(_WIDTH, _INDENT, _INDENT, break_on_hyphens=False)
     for sentence in sentences:
-        indents = {"initial_indent": _INDENT, "subsequent_indent": _INDENT}
-        print(
-            textwrap.TextWrapper(_WIDTH, break_on_hyphens=False, **indents).fill(
-                printable(sentence)
-            )
-        )
+        print(wrapper.fill(printable(sentence)))
 
 
 def print_accuracy(accuracy: Accuracy) -> None:

@@ -84,7 +84,7 @@ def test_the_clinic_enters_the_scope_and_nothing_leaves_it(adapted):
     assert in_scope(adapted.path, clinic_photo).mean() >= 0.95
     assert in_scope(adapted.path, draw_lesion)[in_scope(PARENT, draw_lesion)].all()
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
-    blanks = [Image.new("RGB", (64, 64), colour) for colour in ("white", (124, 144, 160))]
+    blanks = [Image.new("RGB", (64, 64), colour) for colour in ("black", "white", (124, 144, 160))]
     assert not any(Classifier(adapted.path).predict(junk).in_scope for junk in (noise, *blanks))
 
 

@@ -35,6 +35,7 @@ def test_a_missing_extra_is_named(model, dataset, tmp_path):
         assert f'pip install ".[{extra}]"' in result.stderr
 
 
+@pytest.mark.slow
 def test_train_convert_and_bench_in_a_row_without_noise(cli, dataset, tmp_path):
     options = ["--model", "fcds-cnn", "--image-size", 48, "--epochs", 15]
     trained = cli("train", dataset, "--out", tmp_path / "run", *options)

@@ -102,20 +102,25 @@ def test_the_csv_outlasts_a_closed_pipe_and_a_full_disk():
 @linux_only
 def test_large_pictures_take_turns_and_one_that_does_not_fit_spares_the_rest():
     Image.new("RGBA", (7000, 7000), "red").save("large.png", compress_level=1)
-    script = """
+    start = """
 import re, resource
 from edgeskin import Classifier
 def megabytes(field):
     return int(re.findall(field + r":\\s*(\\d+)", open("/proc/self/status").read())[0]) >> 10
 classifier = Classifier("m.tflite", 1)
+"""
+    in_turns = """
 before = megabytes("VmHWM")
 assert all(answer.in_scope for answer in classifier.predict_many(["large.png"] * 2, 2))
 assert megabytes("VmHWM") - before < 260, megabytes("VmHWM") - before
+"""
+    too_large = """
 resource.setrlimit(resource.RLIMIT_DATA, ((megabytes("VmData") + 50) << 20, -1))
 large, small = classifier.predict_many(["large.png", "mel.png"], 1)
 assert "free memory" in str(large) and small.refer, large
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    for script in (in_turns, too_large):  # Apart, or memory that the first freed could be reused.
+        subprocess.run([sys.executable, "-c", start + script], check=True)
 
 
 def test_heat_maps_keep_apart_photos_of_one_name_and_overwrite_nothing():

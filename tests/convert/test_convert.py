@@ -57,6 +57,7 @@ def test_a_damaged_model_is_refused_and_the_earlier_file_kept(run, model, tmp_pa
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [model.read_bytes()]
 
 
+@pytest.mark.slow
 def test_qat_wins_back_what_quantization_lost(run, float_model, tmp_path, monkeypatch):
     def shake(good):
         random, last = np.random.default_rng(0), good.graph[-1]

@@ -79,6 +79,7 @@ def test_averaging_makes_the_answer_independent_of_turns(float_model):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
+@pytest.mark.slow
 def test_memory_is_flat_over_20000_predictions(photo, tmp_path):
     model = handmade_model(tmp_path / "m.tflite")
     script = """

@@ -110,7 +110,9 @@ after(pathlib.Path, "write_bytes", cut)
 
 
 @pytest.mark.parametrize(
-    ("kill", "saved_step"), [(MID_EPOCH, 15), (MID_SAVE, 12)], ids=["epoch", "save"]
+    ("kill", "saved_step"),
+    [(MID_EPOCH, 15), pytest.param(MID_SAVE, 12, marks=pytest.mark.slow)],
+    ids=["epoch", "save"],
 )
 def test_a_killed_run_resumes_where_it_was(dataset, tiny, tmp_path, kill, saved_step, notes):
     assert subprocess.run([sys.executable, "-c", CHILD, dataset, tmp_path, kill]).returncode == -9
@@ -151,6 +153,7 @@ after(checkpoints.RunCheckpoints, "save", show)
 """
 
 
+@pytest.mark.slow
 def test_two_workers_see_different_images_and_end_with_equal_weights(dataset, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
         cluster = {"worker": [f"127.0.0.1:{s.getsockname()[1]}" for s in (a, b)]}
