@@ -1,6 +1,6 @@
 """What `edgeskin adapt` gains on a clinic's photos, what it forgets, and what it costs. Linux only.
 
-    python comparisons/adapting.py DATA [MODEL...]
+    python comparisons/adapting.py DATA MODEL
 
 DATA holds the folders phone-photos, other-clinics and ham10000. Run tables.py afterwards.
 """
@@ -116,5 +116,5 @@ def measure(name: str, data: Path) -> dict:
 
 
 if __name__ == "__main__":
-    for model_name in sys.argv[2:] or ["default"]:
-        save_result("adapting", Path(model_name).stem, measure(model_name, Path(sys.argv[1])))
+    data_folder, model_name = sys.argv[1:]
+    save_result("adapting", Path(model_name).stem, measure(model_name, Path(data_folder)))

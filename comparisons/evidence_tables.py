@@ -1,4 +1,4 @@
-"""The tables and the chart of docs/results.md."""
+"""The tables and the chart of docs/paper.md."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +18,6 @@ CLAIMS = {
     "inceptionresnetv2": 0.93,
     "resnet152v2": 0.91,
 }
-PI_4_MOBILENETV2_INT8_MS = (17, 20)  # from XNNPACK's README: 64-bit and 32-bit, multi-threaded
 
 
 def interval(figure: Estimate) -> str:
@@ -39,25 +38,9 @@ def title(result: BenchResult) -> str:
 
 def pairs() -> Iterator[tuple[BenchResult, BenchResult]]:
     """Each model's float and int8 result."""
-    int8 = load_benches("bundled") | load_benches("paper-int8")
-    for name, result in (load_benches("bundled-float32") | load_benches("paper-float32")).items():
+    int8 = load_benches("paper-int8")
+    for name, result in load_benches("paper-float32").items():
         yield result, int8[name]
-
-
-def bundled() -> Rows:
-    test, averaged, other = (
-        load_benches(f"bundled{part}")["bundled"].accuracy
-        for part in ("", "-averaged", "-other-clinics")
-    )
-    (biopsied,) = (g for g in test.subgroups["confirmation"] if g.name == "histopathology")
-    columns = test, averaged, biopsied, other
-    yield "", "test lesions", "the same, `--average`", "biopsied ones alone", "other clinics"
-    yield "images", *(f"{column.images:,}" for column in columns)
-    for key in ("balanced_accuracy", "accuracy", "refer_sensitivity", "refer_specificity"):
-        name = key.replace("_", " ").replace("refer", "referral")
-        yield name, *(interval(getattr(column, key)) for column in columns)
-    yield "melanoma AUC", *("" if c is biopsied else f"{c.classes['mel'].auc:.3f}" for c in columns)
-    yield "in scope", *("" if c is biopsied else f"{c.in_scope:.1%}" for c in columns)
 
 
 def models() -> Rows:
@@ -90,7 +73,7 @@ def costs() -> Rows:
         *("model", "start", "pixels", "epochs", "minutes", "parameters, M", "multiply-adds, M"),
         *("file, MB", "inference, ms", "memory, MB"),
     )
-    starts = {"none": "from scratch", "imagenet": "ImageNet", "earlier ones": "a teacher"}
+    starts = {"none": "from scratch", "imagenet": "ImageNet"}
     for both in pairs():
         result, training = both[1], both[1].training
         yield (
@@ -104,20 +87,6 @@ def costs() -> Rows:
         )
 
 
-def distillation() -> Rows:
-    yield "int8 file", "balanced accuracy", "AUC", "referral sensitivity", "specificity"
-    third = load_benches("paper-int8")["efficientnetv2b0"]
-    for result in (*load_benches("teachers").values(), third, *load_benches("bundled").values()):
-        a = result.accuracy
-        yield (
-            result.model,
-            interval(a.balanced_accuracy),
-            f"{a.macro_auc:.3f}",
-            f"{a.refer_sensitivity.value:.3f}",
-            f"{a.refer_specificity.value:.3f}",
-        )
-
-
 def leak() -> Rows:
     yield "`--split`", "images", "balanced accuracy", "accuracy", "melanoma sensitivity", "AUC"
     for name, result in load_benches("leak").items():
@@ -126,26 +95,9 @@ def leak() -> Rows:
         yield f"`{name}`", f"{a.images:,}", *map(interval, figures), f"{a.macro_auc:.3f}"
 
 
-def speed() -> Rows:
-    times = {name: latency_ms(result) for name, result in load_benches("stock").items()}
-    yield "int8 file", "measured here, ms", "over the bundled model's", "Raspberry Pi 4, ms"
-    for name, ms in times.items():
-        low, high = (ms / times["MobileNetV2"] * pi for pi in PI_4_MOBILENETV2_INT8_MS)
-        kind = {"bundled": "**an estimate**", "MobileNetV2": "published"}.get(name)
-        yield (
-            name if name == "bundled" else f"stock {name}",
-            f"{ms:.2f}",
-            f"{ms / times['bundled']:.1f}",
-            f"{low:.0f} to {high:.0f}, {kind}" if kind else "",
-        )
-
-
 def chart() -> bytes:
     shown = [replace(int8, model=title(int8)) for _, int8 in pairs()]
-    shown += [
-        replace(r, model="mobilenetv4 (the default)") for r in load_benches("default").values()
-    ]
     return cost_charts(merge(shown).sections[0].rows)[0].render()
 
 
-TABLES = (bundled, distillation, models, costs, leak, speed)
+TABLES = (models, costs, leak)

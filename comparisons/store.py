@@ -1,15 +1,17 @@
 """The committed result files: one for each comparison, with the machine beside each entry."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from edgeskin.benchmarks.bench import BenchResult
+from edgeskin.benchmarks.bench import BenchOptions, BenchResult, bench
 from edgeskin.benchmarks.results import read_results
+from edgeskin.benchmarks.timing import Rule
 from edgeskin.edge_runtime.device import describe_device
 from edgeskin.files import write_atomically
 
 FOLDER = Path(__file__).parent / "results"
+TIMING = BenchOptions(threads=1, rule=Rule(min_queries=100, min_seconds=2, max_seconds=3))
 
 
 def load_results(name: str) -> dict:
@@ -20,6 +22,13 @@ def load_results(name: str) -> dict:
 def save_result(name: str, key: str, result: dict) -> None:
     results = {**load_results(name), key: {**result, "device": asdict(describe_device())}}
     write_atomically(FOLDER / f"{name}.json", f"{_rounded(results, indent=1)}\n".encode())
+
+
+def bench_by_name(models: dict[str, Path], options: BenchOptions) -> list[BenchResult]:
+    """`bench`, with each result under its short name in place of its path."""
+    names = {str(path): name for name, path in models.items()}
+    results = bench(list(models.values()), options)
+    return [replace(result, model=names.get(result.model, result.model)) for result in results]
 
 
 def load_benches(name: str) -> dict[str, BenchResult]:

@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 
 import adapting_tables
+import bundled_tables
 import evidence_tables
 from evidence_tables import Rows
+from photo_tables import inference, photo, runtime
 from store import load_results
 
 ROOT = Path(__file__).parent.parent
@@ -95,37 +97,6 @@ def race() -> Rows:
         )
 
 
-def photo() -> Rows:
-    (result,) = load_results("photo-to-answer").values()
-    yield "", "12 MP JPEG, ms", "memory that it adds, MB", "600×450 JPEG, ms"  # noqa: RUF001
-    for name, large in result["12 MP"].items():
-        small = f"{result['600x450'][name]['ms']:.2f}" if name in result["600x450"] else ""
-        yield name, f"{large['ms']:.1f}", f"{large['added_mb']:.1f}", small
-
-
-def runtime() -> Rows:
-    (result,) = load_results("photo-to-answer").values()
-    one, two = (each["photos_per_s"] for each in result["folder"].values())
-    ours, theirs = (f"{p['ms']:.0f} ms, {p['peak_mb']:.0f} MB" for p in result["process"].values())
-    bench, bare = (f"{each['ms']:.3f} ms" for each in result["inference"].values())
-    decoding = result["fast decoding"]
-    yield "", "edgeskin", "against"
-    yield "1,000 photos of 600x450", f"{two:.0f} a second on two cores", f"{one:.0f} on one"
-    yield "one photo, the whole process", ours, f"{theirs} for a minimal MediaPipe script"
-    yield "inference, as `bench` reports it", bench, f"{bare} in a bare `invoke()` loop"
-    yield (
-        "labels that reduced decoding changes",
-        f"{decoding['changed']} of {decoding['photos']}",
-        "a full decode",
-    )
-
-
-def pipeline() -> Rows:
-    shares = load_results("input-pipeline")["mobilenetv4"]["share_by_size_px"]
-    yield "pixels", *shares
-    yield "fraction of a step", *map(share, shares.values())
-
-
 def markdown(rows: Rows) -> str:
     header, *body = (f"| {' | '.join(map(str, row))} |\n" for row in rows)
     return "".join([header, "|---" * (header.count("|") - 1) + "|\n", *body])
@@ -137,9 +108,10 @@ TABLES = {
         int8,
         int8_runs,
         race,
-        pipeline,
         photo,
+        inference,
         runtime,
+        *bundled_tables.TABLES,
         *evidence_tables.TABLES,
         *adapting_tables.TABLES,
     )

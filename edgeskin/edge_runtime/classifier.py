@@ -18,9 +18,7 @@ from edgeskin.edge_runtime.reasons import why_not_assessed
 from edgeskin.edge_runtime.runner import Runner
 from edgeskin.parallel import limited_cores
 
-__all__ = ["BUNDLED_MODEL", "Classifier", "Prediction", "Predictor"]
-
-BUNDLED_MODEL = resolve_model()
+__all__ = ["Classifier", "Prediction", "Predictor"]
 
 
 class Classifier(Predictor):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 _FOLDER = Path(__file__).with_name("bundled")
 BUNDLED_MODELS = {
-    "default": _FOLDER / "ham10000-int8.tflite",  # the most accurate
-    "small": _FOLDER / "ham10000-int8.tflite",  # the fastest
+    "default": _FOLDER / "default-int8.tflite",  # the most accurate
+    "small": _FOLDER / "small-int8.tflite",  # the fastest
 }
 
 
