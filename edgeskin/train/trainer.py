@@ -45,6 +45,7 @@ class Trainer:
         else:
             self.network = build_network(self._spec, len(classes))
         self._freeze_stem()
+        self._keep_parents_batch_norm()
         with self._strategy.scope():
             self._teachers = tuple(load_teacher(Path(p), classes) for p in run.config.teachers)
 
@@ -117,6 +118,13 @@ class Trainer:
         if last and self._config.recipe.freeze_stem and self._config.weights != "none":
             for layer in layers[: layers.index(self.network.get_layer(last)) + 1]:
                 layer.trainable = False
+
+    def _keep_parents_batch_norm(self) -> None:
+        """Statistics from only some of the parent's classes would upset its answers for all."""
+        present = {member.label for member in self._members[TRAIN]}
+        if Path(self._config.weights).is_dir() and len(present) < len(self._config.classes):
+            for layer in self.network.layers:
+                layer.trainable &= not isinstance(layer, keras.layers.BatchNormalization)
 
     def _task(self) -> tuple[keras.Model, Inputs, Callable[[], Iterable[tf.Tensor]], float]:
         """What to fit, its training and validation inputs, and the seconds spent on features."""
