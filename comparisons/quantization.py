@@ -8,10 +8,10 @@ import argparse
 import json
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from side_by_side import medians_ms
 from store import save_result
 
 from edgeskin import Classifier, EdgeSkinError
@@ -120,20 +120,14 @@ def compare(run: Run, old_python: str | None) -> dict:
     return {"images": len(truth), "files": rows}
 
 
-def latencies_ms(run: Run, seconds: float = 4) -> dict[str, float]:
-    """Medians on one thread. The files take turns, so that all meet the same disturbances."""
+def latencies_ms(run: Run) -> dict[str, float]:
+    """Each file's median on one thread."""
     paths = {kind: file_of(run, kind) for kind in KINDS if file_of(run, kind).exists()}
     models = {kind: load_interpreter(path.read_bytes(), 1, path) for kind, path in paths.items()}
     pixels = cached(run.members["validation"][:1], run.config, SILENT).take([0])
-    times, end = {kind: [] for kind in models}, time.monotonic() + seconds
-    while time.monotonic() < end:
-        for kind, model in models.items():
-            model.set_tensor(model.get_input_details()[0]["index"], pixels)
-            for turn in range(10):
-                start = time.perf_counter()
-                model.invoke()
-                times[kind] += [1000 * (time.perf_counter() - start)] * (turn >= 2)
-    return {kind: float(np.median(each)) for kind, each in times.items()}
+    return medians_ms(
+        models, lambda each: each.set_tensor(each.get_input_details()[0]["index"], pixels)
+    )
 
 
 def main() -> None:

@@ -8,10 +8,10 @@ and run again. `--latency` times the files side by side: give it an idle machine
 import argparse
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from side_by_side import medians_ms
 from store import save_result
 
 from edgeskin.convert import Budget, ConvertOptions, ForeignOptions, convert
@@ -110,21 +110,13 @@ def compare(model: Path, images, truth: np.ndarray) -> dict:
     return {"images": len(truth), "files": rows}
 
 
-def latencies_ms(model: Path, seconds: float = 4) -> dict[str, float]:
-    """Medians on one thread. The files take turns, so that all meet the same disturbances."""
+def latencies_ms(model: Path) -> dict[str, float]:
+    """Each file's median on one thread."""
     paths = {kind: file_of(model, kind) for kind in KINDS if file_of(model, kind).exists()}
     models = {kind: load_interpreter(path.read_bytes(), 1, path) for kind, path in paths.items()}
     side = models["float32"].get_input_details()[0]["shape"][2]
     pixels = np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8)
-    times, end = {kind: [] for kind in models}, time.monotonic() + seconds
-    while time.monotonic() < end:
-        for kind, interpreter in models.items():
-            set_input(interpreter, pixels)
-            for turn in range(10):
-                start = time.perf_counter()
-                interpreter.invoke()
-                times[kind] += [1000 * (time.perf_counter() - start)] * (turn >= 2)
-    return {kind: float(np.median(each)) for kind, each in times.items()}
+    return medians_ms(models, lambda each: set_input(each, pixels))
 
 
 def main() -> None:

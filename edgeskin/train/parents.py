@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeskin.data.seen import Seen
-from edgeskin.edge_runtime.model_names import BUNDLED_MODELS, resolve_model
+from edgeskin.edge_runtime.model_names import resolve_model
 from edgeskin.model_file.model import ModelFile
 from edgeskin.train.run import PARENT_FILE, Run
 
@@ -26,7 +26,7 @@ class Parent:
 
 
 def is_model_file(name: str | Path) -> bool:
-    return name in (*BUNDLED_MODELS, "bundled") or Path(name).suffix.lower() == ".tflite"
+    return resolve_model(name).suffix.lower() == ".tflite"
 
 
 def open_parent(name: str | Path) -> Parent:
