@@ -35,8 +35,8 @@ def colour_matrices(count: int, settings: Augmentation, random: Random) -> Float
 
 
 def resharpened(view: Pixels, most: float, random: Random) -> Pixels:
-    """Softer or, twice as often, sharper. Ordinary resizers differ mostly in this."""
-    amount = random.uniform(-0.5, 1) * most
+    """Softer or, a little more often, sharper. Ordinary resizers differ mostly in this."""
+    amount = random.uniform(-0.75, 1) * most
     if amount < 0:
         return np.asarray(cv2.GaussianBlur(view, (0, 0), 0.4 - amount * len(view) / 200))
     return np.asarray(cv2.filter2D(view, -1, _IDENTITY + amount * _DETAIL))

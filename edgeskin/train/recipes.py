@@ -130,6 +130,7 @@ RECIPES = {
         lighting=0.25,
         colour_cast=0.12,
         wide_frames=0.25,
+        grain=0.35,
         decoys=0.05,
     ),
     "paper": Recipe(

@@ -24,10 +24,9 @@ def label_loss(
     return losses * tf.reduce_sum(targets * weights.astype(np.float32), axis=1)
 
 
-def teacher_loss(logits: tf.Tensor, teachers_logits: list[tf.Tensor]) -> tf.Tensor:
-    """Each image's KL divergence from the teachers' mean probabilities, both at temperature 2."""
-    softened = [tf.nn.softmax(each / _TEACHER_TEMPERATURE) for each in teachers_logits]
-    targets = tf.stop_gradient(tf.add_n(softened) / len(softened))
+def teacher_loss(logits: tf.Tensor, teachers_logits: tf.Tensor) -> tf.Tensor:
+    """Each image's KL divergence from a teacher's probabilities, both at temperature 2."""
+    targets = tf.nn.softmax(teachers_logits / _TEACHER_TEMPERATURE)
     ours = tf.nn.log_softmax(logits / _TEACHER_TEMPERATURE)
     divergence = tf.reduce_sum(tf.math.xlogy(targets, targets) - targets * ours, axis=1)
     return divergence * _TEACHER_TEMPERATURE**2
@@ -46,7 +45,7 @@ class TrainStep:
     ) -> None:
         """`network` must have been made in the strategy's scope."""
         self.network, self.batches, self.recipe = network, batches, recipe
-        self._strategy, self._teachers = strategy, teachers
+        self._strategy, self._teachers = strategy, teachers if recipe.teacher_weight else ()
         decay = recipe.weight_decay if recipe.optimizer == "adamw" else None
         with strategy.scope():
             # Keras would compile the update with XLA, which is several times slower on a CPU.
@@ -66,7 +65,10 @@ class TrainStep:
         batch = self._strategy.experimental_distribute_values_from_function(
             lambda context: self.batches.batch(step, context.replica_id_in_sync_group, done)
         )
-        loss, right = self._step(batch).numpy().tolist()
+        # Teachers take turns. On average that gives the same gradient as their mean probabilities
+        # would, at the cost of one teacher.
+        teacher = self._teachers[step % len(self._teachers)] if self._teachers else None
+        loss, right = self._step(batch, teacher).numpy().tolist()
         return loss, right
 
     def agree(self, value: float) -> float:
@@ -82,19 +84,19 @@ class TrainStep:
         """All that a resumed run needs back."""
         return [*self.network.weights, *self._optimizer.variables, *self.average.variables]
 
-    def _distributed_step(self, batch: Batch) -> tf.Tensor:
-        figures = self._strategy.run(self._replica_step, (batch,))
+    def _distributed_step(self, batch: Batch, teacher: Teacher | None) -> tf.Tensor:
+        figures = self._strategy.run(self._replica_step, (batch, teacher))
         return self._strategy.reduce("SUM", figures, axis=None)
 
-    def _replica_step(self, batch: Batch) -> tf.Tensor:
+    def _replica_step(self, batch: Batch, teacher: Teacher | None) -> tf.Tensor:
         inputs, targets = batch
         weights, prior = self.batches.sampling.class_weights, self.batches.sampling.class_prior
         batches, recipe = self.batches, self.recipe
-        taught = [teacher(inputs) for teacher in self._teachers]
+        taught = None if teacher is None else teacher(inputs)
         with tf.GradientTape() as tape:
             logits = self.network(inputs, training=True)
             losses = label_loss(logits, targets, weights, prior, recipe.label_smoothing)
-            if taught:
+            if taught is not None:
                 losses += recipe.teacher_weight * (teacher_loss(logits, taught) - losses)
             loss = tf.reduce_sum(losses) / batches.images_per_step
         variables = self.network.trainable_variables

@@ -46,10 +46,23 @@ def test_without_weights_the_class_mix_is_added_to_the_logits():
 
 
 def test_the_teacher_loss_by_hand():
-    # At temperature 2, odds of 9 become 3: the teachers' mean is 0.625, and the student has 0.5.
-    teachers = [tf.constant([[math.log(9), 0.0]]), tf.zeros((1, 2))]
-    by_hand = 4 * (0.625 * math.log(0.625 / 0.5) + 0.375 * math.log(0.375 / 0.5))
-    assert float(teacher_loss(tf.zeros((1, 2)), teachers)[0]) == pytest.approx(by_hand, rel=1e-5)
+    # At temperature 2, the teacher's odds of 9 become 3, and the student's stay at 1.
+    teacher = tf.constant([[math.log(9), 0.0]])
+    by_hand = 4 * (0.75 * math.log(0.75 / 0.5) + 0.25 * math.log(0.25 / 0.5))
+    assert float(teacher_loss(tf.zeros((1, 2)), teacher)[0]) == pytest.approx(by_hand, rel=1e-5)
+
+
+def test_teachers_take_turns_and_the_student_learns_their_mean_probabilities():
+    recipe = Recipe(batch_size=4, mixup=0, teacher_weight=1, averaging=False)
+    network = keras.Sequential([layers.Dense(2, input_shape=(1,))])
+    batches = Batches(lambda *_: np.zeros((4, 1), np.float32), np.arange(4) % 2, 2, recipe, 0, 1)
+    teachers = tuple(lambda _, odds=odds: tf.math.log([[odds, 1.0]] * 4) for odds in (9, 1))
+    trainer = TrainStep(network, batches, recipe, tf.distribute.get_strategy(), teachers)
+    for step in range(300):
+        trainer.step(step, 0.5, 0.01)
+    # At temperature 2 they give 0.75 and 0.5.
+    learnt = tf.nn.softmax(network(np.zeros((1, 1))) / 2).numpy()
+    assert learnt[0, 0] == pytest.approx(0.625, abs=0.005)
 
 
 def test_resampling_draws_classes_by_their_size_to_the_power_of_0_3():
