@@ -1,9 +1,11 @@
 """A copy of a network that trains faster on a CPU.
 
-It has the same weights and gives the same outputs, but uses bfloat16 where that pays, and two
-layers with faster gradients. Validation, saving and conversion use the plain network.
+It has the same weights and gives the same outputs, but uses bfloat16 where that pays, two layers
+with faster gradients, and no separate pass for frozen batch norm. Validation, saving and
+conversion use the plain network.
 """
 
+import functools
 from collections.abc import Callable
 
 from edgeskin.model_file.graph import LOGITS
@@ -68,6 +70,38 @@ def _swish_gradient(x: tf.Tensor, upstream: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.cast(upstream, tf.float32) * gate * (1 + x * (1 - gate)), upstream.dtype)
 
 
+class _FoldedConvolution(layers.Conv2D):
+    """Also does the work of the frozen batch norm after it, by scaling its own kernel."""
+
+    next_norm: Callable[[], layers.Layer]  # A function, or Keras would list its weights twice.
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        norm = self.next_norm()
+        gains = norm.gamma * tf.math.rsqrt(norm.moving_variance + norm.epsilon)
+        kernel = tf.cast(tf.cast(self.kernel, tf.float32) * gains, inputs.dtype)
+        bias = tf.cast(norm.beta - norm.moving_mean * gains, inputs.dtype)
+        return tf.nn.bias_add(self.convolution_op(inputs, kernel), bias)
+
+
+class _FoldedNorm(layers.BatchNormalization):
+    """Only holds the weights that a `_FoldedConvolution` reads."""
+
+    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+        return inputs
+
+
+def _foldable_pairs(network: keras.Model) -> dict[str, str]:
+    """The name of each plain convolution that only frozen batch norm reads, and that one's name."""
+    pairs = {}
+    for norm in network.layers:
+        if type(norm) is layers.BatchNormalization and norm.scale and not norm.trainable:
+            before = norm.inbound_nodes[0].inbound_layers
+            plain = type(before) is layers.Conv2D and not before.use_bias
+            if plain and len(before.outbound_nodes) == 1:
+                pairs[before.name] = norm.name
+    return pairs
+
+
 def _is_swish(layer: layers.Layer) -> bool:
     return isinstance(layer, layers.Activation) and layer.activation is keras.activations.swish
 
@@ -79,15 +113,22 @@ def _is_wide_depthwise(layer: layers.Layer) -> bool:
 
 def fast_copy(network: keras.Model, *, bfloat16: bool) -> keras.Model:
     """With `bfloat16`, the copy has float32 weights and computes in bfloat16 where it pays."""
+    pairs = _foldable_pairs(network)
+    folded = dict.fromkeys(pairs, _FoldedConvolution) | dict.fromkeys(pairs.values(), _FoldedNorm)
 
-    def clone(layer: layers.Layer) -> layers.Layer:
-        kind = _WideDepthwise if _is_wide_depthwise(layer) else type(layer)
+    def copy_of(layer: layers.Layer) -> layers.Layer:
+        kind = _WideDepthwise if _is_wide_depthwise(layer) else folded.get(layer.name, type(layer))
         kind = _FusedSwish if bfloat16 and _is_swish(layer) else kind
         # oneDNN's bfloat16 gradient through a strided depthwise convolution is 50 times as slow.
         slow = isinstance(layer, layers.DepthwiseConv2D) and layer.strides != (1, 1)
         dtype = "mixed_bfloat16" if bfloat16 and not slow and layer.name != LOGITS else "float32"
         return kind.from_config({**layer.get_config(), "dtype": dtype})
 
-    copy = keras.models.clone_model(network, clone_function=clone)
+    copies = {layer.name: copy_of(layer) for layer in network.layers[1:]}
+    for convolution, norm in pairs.items():
+        # Built now, since the convolution reads its weights first.
+        copies[norm].build(network.get_layer(norm).input_shape)
+        copies[convolution].next_norm = functools.partial(copies.__getitem__, norm)
+    copy = keras.models.clone_model(network, clone_function=lambda layer: copies[layer.name])
     copy.set_weights(network.get_weights())
     return copy

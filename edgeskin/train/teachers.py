@@ -26,6 +26,7 @@ def load_teacher(path: Path, classes: list[str]) -> Teacher:
         run = Run.open(path)
         spec, known = spec_of(run.config), run.config.classes
         network = load_network(run, any_size=True)
+    network.trainable = False
     network = fast_copy(network, bfloat16=bfloat16_is_faster(spec))
     columns = [known.index(name) for name in classes]
 

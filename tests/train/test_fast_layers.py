@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from edgeskin.models.backend import keras, layers, tf
+from edgeskin.models.blocks import conv_bn
 from edgeskin.train.fast_layers import fast_copy
 
 
@@ -47,3 +48,20 @@ def test_the_bfloat16_copy_has_the_float32_networks_outputs_and_gradients():
     for ours, exact in zip(figures(copy), figures(network), strict=True):
         assert ours.dtype == tf.float32
         assert np.linalg.norm(ours - exact) < 0.03 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 0.03)])
+def test_frozen_batch_norm_is_folded_in_and_follows_weights_that_are_set_later(bfloat16, tolerance):
+    image = keras.Input((8, 8, 3))
+    frozen = conv_bn(image, ("conv", "frozen"), 8, 3, 2, activation=None)
+    network = keras.Model(image, conv_bn(frozen, ("next", "trained"), 4, activation=None))
+    network.get_layer("frozen").trainable = False
+    copy, random = fast_copy(network, bfloat16=bfloat16), np.random.default_rng(0)
+    assert type(copy.get_layer("frozen")) is not layers.BatchNormalization
+    assert type(copy.get_layer("trained")) is layers.BatchNormalization
+    weights = [random.uniform(0.1, 2, weight.shape) for weight in network.weights]
+    images = random.normal(size=(4, 8, 8, 3)).astype(np.float32)
+    for model in (network, copy):
+        model.set_weights(weights)
+    ours, exact = (tf.cast(m(images, training=True), tf.float32) for m in (copy, network))
+    assert np.linalg.norm(ours - exact) < tolerance * np.linalg.norm(exact)
