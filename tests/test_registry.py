@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edgeskin import Classifier, EdgeSkinError
+from edgeskin import Classifier
 from edgeskin.convert import ConvertOptions, convert, images
 from edgeskin.convert.float_graph.from_keras import from_keras
 from edgeskin.convert.int8.qat import FakeQuantized
@@ -112,10 +112,8 @@ def run(spec, network, plan, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def int8_file(spec, run):
+def int8_file(run):
     """`convert` itself proves that the float graph and the equalised one equal the network."""
-    if spec.teacher_only:
-        pytest.skip(f"{spec.name} only teaches")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(images, "_MAX_CALIBRATION_IMAGES", 32)
         patch.setattr(Verification, "damage", lambda _: None)
@@ -145,13 +143,6 @@ def test_the_parameters_are_as_listed(spec, network):
 def test_saved_weights_reload_with_equal_outputs(spec, network, run):
     inputs = normalise(lesions(spec)[:4])
     assert np.array_equal(load_network(run)(inputs), network(inputs))
-
-
-def test_a_network_that_only_teaches_is_refused_with_the_remedy(plan, tmp_path):
-    run = Run(tmp_path, replace(plan.config, model="dinov2"))
-    run.create(plan.members, plan.trained, plan.tuned)
-    with pytest.raises(EdgeSkinError, match=r"only teaches.*--teacher"):
-        convert(run, ConvertOptions("int8"))
 
 
 def test_the_int8_file_gives_the_network_s_logits(spec, network, int8):

@@ -6,8 +6,6 @@ from edgeskin.data.diagnoses import BENIGN, MALIGNANT, decide, require_decided
 from edgeskin.data.labels import LabelOptions
 from edgeskin.data.sample import TEST
 from edgeskin.data.seen import Seen
-from edgeskin.errors import EdgeSkinError
-from edgeskin.models import model_spec
 from edgeskin.progress import Progress
 from edgeskin.train.run import Run
 
@@ -15,11 +13,6 @@ from edgeskin.train.run import Run
 def run_source(run: Run, moved: Dataset | None, labels: LabelOptions, progress: Progress) -> Source:
     """`moved` holds the run's images, if they are no longer where it was trained."""
     config, summary = run.config, run.summary()
-    if not config.from_file and model_spec(config.model).teacher_only:
-        raise EdgeSkinError(
-            f"{run.path} is a {config.model}, which only teaches. "
-            "Train another model with it as the --teacher, and convert that."
-        )
     stated = dict(moved.stated) if moved else {}
     stated |= dict.fromkeys(config.benign, BENIGN) | dict.fromkeys(config.malignant, MALIGNANT)
     diagnoses = decide(config.classes, labels, stated)

@@ -38,7 +38,6 @@ class ModelSpec:
     bfloat16_helps: bool = False  # measured, on a CPU that has the instructions
     # With pretrained weights, this layer and those before it are not trained, to save time.
     frozen_through: str | None = None
-    teacher_only: bool = False  # It has layers that `convert` does not take.
 
 
 _HALF = (0.5, 0.5, 0.5)
@@ -92,18 +91,6 @@ MODELS = {
             fine_tuning_rate=5e-4,
             bfloat16_helps=True,
             frozen_through="blocks.2.3.add",
-        ),
-        ModelSpec(
-            "dinov2",
-            "DINOv2 ViT-S, only as a teacher",
-            22.13,
-            Pretrained("vit_small_patch14_dinov2.lvd142m"),
-            head_units=(),
-            image_size_px=192,
-            fine_tuning_rate=6e-5,
-            bfloat16_helps=True,
-            frozen_through="blocks.2.ls2",
-            teacher_only=True,
         ),
         ModelSpec(
             "inceptionresnetv2",

@@ -9,19 +9,13 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from edgeskin.arrays import Floats
 from edgeskin.errors import EdgeSkinError
 from edgeskin.model_file.graph import PIXEL_SCALE, PIXEL_ZERO
 from edgeskin.models import ModelSpec, Pretrained
-from edgeskin.models.backend import keras, layers, tf
+from edgeskin.models.backend import keras, layers
 from edgeskin.models.network import architecture, split_at_features
-from edgeskin.models.transformer_layers import LayerNorm, ScaledAdd, Tokens
 
-_UNCHANGED_PARTS = {
-    layers.BatchNormalization: ("weight", "bias", "running_mean", "running_var"),
-    LayerNorm: ("weight", "bias"),
-    ScaledAdd: ("gamma",),
-}
+_BATCH_NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 
 
 def load_pretrained(network: keras.Model, spec: ModelSpec, path: Path | None = None) -> None:
@@ -61,39 +55,18 @@ def port_timm(backbone: keras.Model, spec: ModelSpec, path: Path) -> None:
     try:
         stored = load_file(path)
         for layer in filter(lambda layer: layer.weights, backbone.layers):
-            layer.set_weights(_timm_weights(layer, timm_name(layer.name), stored, step))
+            name = timm_name(layer.name)
+            if isinstance(layer, layers.BatchNormalization):
+                layer.set_weights([stored[f"{name}.{part}"] for part in _BATCH_NORM_PARTS])
+                continue
+            axes = (2, 3, 0, 1) if isinstance(layer, layers.DepthwiseConv2D) else (2, 3, 1, 0)
+            kernel = stored[f"{name}.weight"].transpose(axes)[::step, ::step]
+            layer.set_weights([kernel, stored[f"{name}.bias"]] if layer.use_bias else [kernel])
     except (SafetensorError, OSError, KeyError, ValueError) as error:
         raise EdgeSkinError(
             f"{path} does not hold timm's weights for {spec.name}. "
             "Name its model.safetensors, or pass --weights imagenet."
         ) from error
-
-
-def _timm_weights(
-    layer: layers.Layer, name: str, stored: dict[str, Floats], step: int
-) -> list[Floats]:
-    """One layer's weights, in Keras's order and layout. A `step` of -1 turns a kernel."""
-    if isinstance(layer, Tokens):
-        return [stored["cls_token"], stored["pos_embed"]]
-    if type(layer) in _UNCHANGED_PARTS:
-        return [stored[f"{name}.{part}"] for part in _UNCHANGED_PARTS[type(layer)]]
-    kernel = stored[f"{name}.weight"]
-    if isinstance(layer, layers.Dense):
-        kernel = kernel.T
-    else:
-        axes = (2, 3, 0, 1) if isinstance(layer, layers.DepthwiseConv2D) else (2, 3, 1, 0)
-        kernel = kernel.transpose(axes)[::step, ::step]
-        if layer.strides == layer.kernel_size != kernel.shape[:2]:
-            kernel = _for_other_patches(kernel, layer.kernel_size[0])
-    return [kernel, stored[f"{name}.bias"]] if layer.use_bias else [kernel]
-
-
-def _for_other_patches(kernel: Floats, side_px: int) -> Floats:
-    """The kernel that is the same as resizing a patch to the stored kernel's side first."""
-    pixels = np.eye(side_px, dtype=np.float32)[..., None]
-    resize = tf.image.resize(pixels, (len(kernel), side_px), "bicubic").numpy()[..., 0]
-    resized: Floats = np.einsum("ai,bj,abcd->ijcd", resize, resize, kernel, optimize=True)
-    return resized
 
 
 def adapt_input(backbone: keras.Model, pretrained: Pretrained) -> None:

@@ -62,7 +62,7 @@ class _FusedSwish(layers.Activation):
         return swish(inputs)
 
 
-# Not `fused`, which would compile the forward pass too: XLA runs that at half the speed.
+# XLA is slow at convolutions on a CPU, but good at fusing elementwise operations.
 @tf.function(jit_compile=True, autograph=False, reduce_retracing=True)
 def _swish_gradient(x: tf.Tensor, upstream: tf.Tensor) -> tf.Tensor:
     x = tf.cast(x, tf.float32)

@@ -109,8 +109,6 @@ def plan_run(data: Paths, options: TrainOptions, progress: Progress) -> Plan:
     )
     progress.note(f"Layout: {dataset.layout}. {len(classes)} classes; {describe(split)} images.")
     progress.note(f"Referred as malignant: {', '.join(config.malignant) or 'no class'}.")
-    if spec.teacher_only:
-        progress.note(f"A {spec.name} cannot be converted. Use this run as another's --teacher.")
     if not any(record.sample.lesion or record.sample.patient for record in dataset.records):
         progress.note(
             "The dataset names no lesions or patients. If it has several photographs of one "

@@ -45,7 +45,7 @@ class TrainStep:
     ) -> None:
         """`network` must have been made in the strategy's scope."""
         self.network, self.batches, self.recipe = network, batches, recipe
-        self._strategy, self._teachers = strategy, teachers if recipe.teacher_weight else ()
+        self._strategy, self._teachers = strategy, teachers
         decay = recipe.weight_decay if recipe.optimizer == "adamw" else None
         with strategy.scope():
             # Keras would compile the update with XLA, which is several times slower on a CPU.

@@ -48,10 +48,9 @@ def batch_norm_settler(network: keras.Model, batches: Batches) -> Callable[[floa
     """
     signature = [tf.TensorSpec(network.input_shape)]
     show = tf.function(lambda x: network(x, training=True), signature, autograph=False)
-    needed = any(isinstance(layer, keras.layers.BatchNormalization) for layer in network.layers)
 
     def settle(done: float) -> None:
-        for step in range(_SETTLING_STEPS if needed else 0):
+        for step in range(_SETTLING_STEPS):
             show(batches.batch(step, 0, done, mixed=False)[0])
 
     return settle

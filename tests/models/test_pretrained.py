@@ -38,22 +38,23 @@ TIMM = {
     "resnet50": [0.10163, 0.12144, 0.14417, 0.10881, 0.10993, 0.1114, 0.09189, 0.16912],
 }
 TIMM["mobilenetv3-slim"] = TIMM["mobilenetv3"]
+Y, X, CHANNEL = np.indices((96, 96, 3))
+PIXELS = np.round(
+    128 + 100 * np.sin(X / (5 + CHANNEL) + Y * Y / 900) * np.cos(Y / (7 + 2 * CHANNEL))
+)
 
 
-def waves(places):
-    y, x, channel = np.meshgrid(places, places, range(3), indexing="ij")
-    return 128 + 100 * np.sin(x / (5 + channel) + y * y / 900) * np.cos(y / (7 + 2 * channel))
+def as_timm_takes_it(spec):
+    return ((PIXELS / 255 - spec.pretrained.mean) / spec.pretrained.std)[None]
 
 
-PIXELS = np.round(waves(range(96)))
-
-
-def as_timm_takes_it(spec, pixels=PIXELS):
-    return ((pixels / 255 - spec.pretrained.mean) / spec.pretrained.std)[None]
-
-
-def ported_features(spec, pixels):
-    backbone = split_at_features(build_network(spec, 7, len(pixels)))[0]
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", [n for n, s in MODELS.items() if s.pretrained and s.pretrained.timm_name]
+)
+def test_each_port_gives_timms_features(name):
+    spec = MODELS[name]
+    backbone = split_at_features(build_network(spec, 7, 96))[0]
     try:
         port_timm(backbone, spec, fetch_timm(spec.pretrained.timm_name))
     except EdgeSkinError as error:
@@ -61,27 +62,8 @@ def ported_features(spec, pixels):
             pytest.skip(str(error))
         raise
     step = -1 if spec.pretrained.turned else 1
-    return backbone(as_timm_takes_it(spec, pixels)[:, ::step, ::step]).numpy()[0]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "name",
-    [n for n, s in MODELS.items() if s.pretrained and s.pretrained.timm_name and n != "dinov2"],
-)
-def test_each_port_gives_timms_features(name):
-    features = ported_features(MODELS[name], PIXELS)
+    features = backbone(as_timm_takes_it(spec)[:, ::step, ::step]).numpy()
     assert features.reshape(8, -1).mean(axis=1) == pytest.approx(TIMM[name], abs=1e-4)
-
-
-@pytest.mark.slow
-def test_dinov2_with_larger_patches_gives_timms_features():
-    # timm drew the same waves on its 37 patches of 14 pixels. Here they are 16 pixels.
-    side = 37 * 16
-    features = ported_features(MODELS["dinov2"], waves((np.arange(side) + 0.5) / side * 96))
-    patches, class_token = features.reshape(2, -1)[:, :4]
-    assert patches == pytest.approx([0.492, 1.740, -1.301, -5.895], abs=0.1)
-    assert class_token == pytest.approx([0.989, 1.693, -1.453, -4.870], abs=0.1)
 
 
 @pytest.mark.parametrize(
