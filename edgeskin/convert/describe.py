@@ -8,6 +8,7 @@ from edgeskin.convert.verify import Verification
 from edgeskin.data.classes import display_name
 from edgeskin.data.sample import TRAIN
 from edgeskin.decision.fit import Decision
+from edgeskin.decision.inputs import NO_CLASS
 from edgeskin.decision.scope import SCOPE_THRESHOLD
 from edgeskin.edge_runtime.card import NOT_A_MEDICAL_DEVICE, ModelCard
 
@@ -73,12 +74,19 @@ def make_card(
             "threshold": {
                 "target_sensitivity": referral.sensitivity,
                 "cancers": referral.cancers,
-                "set_by": referral.set_by,
+                "set_by": _name_of(referral.set_by, source.classes),
             },
         },
         model_crc32=0,
         model_bytes=0,
     )
+
+
+def _name_of(group: str | int, classes: list[str]) -> str:
+    """A source's name as it is, or the name of the class with this index."""
+    if isinstance(group, str):
+        return group
+    return "cancers of other classes" if group == NO_CLASS else classes[group]
 
 
 def image_kinds(kinds: list[str]) -> tuple[str, ...]:

@@ -3,10 +3,12 @@
 It is the lowest of these, so that it also holds in a clinic that the model has not seen:
 
 - For each source, the threshold that is expected to reach the sensitivity on that source.
+- For each class of cancer, the threshold that is expected to miss at most 1.4 times as many. A
+  source full of easy basal cell carcinomas would otherwise hide the melanomas that are missed.
 - For all sources together, the threshold that reaches it with 80% confidence. This margin grows
   as the cancers get fewer, and hardly matters when there are hundreds.
 
-Both come from order statistics: on average, a fraction k / (n + 1) of new cancers scores below
+All come from order statistics: on average, a fraction k / (n + 1) of new cancers scores below
 the k-th lowest of n known ones, and that fraction follows Beta(k, n + 1 - k) (Wilks, 1941).
 """
 
@@ -23,8 +25,8 @@ from edgeskin.decision.inputs import Truth
 REFER_SENSITIVITY = 0.95
 ALL_SOURCES = "all sources"
 _CONFIDENCE = 0.8
-_ENOUGH_CANCERS = 99  # With fewer, one or two odd lesions would set a source's threshold.
-_ROUNDING_ALLOWANCE = 1.4  # Quantization may multiply a source's missed cancers by this much.
+_ENOUGH_CANCERS = 99  # With fewer, one or two odd lesions would set a group's threshold.
+_ALLOWANCE = 1.4  # No source and no class of cancer is missed this many times more than the aim.
 MAX_THRESHOLD = 0.5
 
 
@@ -33,7 +35,7 @@ class Referral:
     threshold: float
     sensitivity: float  # the aim
     cancers: int  # the malignant lesions that the threshold rests on
-    set_by: str  # the source that needs the lowest threshold, or ALL_SOURCES
+    set_by: str | int  # what needs the lowest threshold: a source, ALL_SOURCES or a class's index
 
     @property
     def caution(self) -> str:
@@ -74,16 +76,22 @@ def fit_referral(
     missed = 1 - sensitivity
     pooled = _lesion_weights(truth.lesions, truth.malignant)
     cancers = round(pooled.sum())
-    sources = _source_weights(truth, pooled)
+    sources = _group_weights(np.asarray(truth.sources), truth, pooled)
+    classes = _group_weights(truth.labels, truth, pooled)
 
-    candidates = {ALL_SOURCES: _score_at(_safe_rank(cancers, missed), reference, pooled)}
-    candidates |= {name: _missing(missed, reference, each) for name, each in sources.items()}
+    candidates: dict[str | int, float] = {
+        ALL_SOURCES: _score_at(_safe_rank(cancers, missed), reference, pooled),
+        **{name: _missing(missed, reference, each) for name, each in sources.items()},
+        **{
+            label: _missing(missed * _ALLOWANCE, reference, each) for label, each in classes.items()
+        },
+    }
     set_by = min(candidates, key=candidates.__getitem__)
     matched = np.interp(candidates[set_by], [0, *np.sort(reference)], [0, *np.sort(scores)])
     threshold = min(
         float(matched),
         _missing(missed, scores, pooled),
-        *(_missing(missed * _ROUNDING_ALLOWANCE, scores, each) for each in sources.values()),
+        *(_missing(missed * _ALLOWANCE, scores, each) for each in (sources | classes).values()),
     )
     # Slightly lower, so that another CPU's last digit does not lose the image that set it.
     return Referral(min(threshold * (1 - 1e-4), MAX_THRESHOLD), sensitivity, cancers, set_by)
@@ -97,13 +105,13 @@ def _lesion_weights(lesions: Labels, chosen: Flags) -> Floats:
     return weights
 
 
-def _source_weights(truth: Truth, pooled: Floats) -> dict[str, Floats]:
-    """Each source's cancers. A source with too few is topped up from all sources together."""
-    sources, enough = np.asarray(truth.sources), min(_ENOUGH_CANCERS, pooled.sum())
+def _group_weights(groups: np.ndarray, truth: Truth, pooled: Floats) -> dict[str | int, Floats]:
+    """Each source's or class's cancers. A group with too few is topped up from all together."""
+    enough = min(_ENOUGH_CANCERS, float(pooled.sum()))
     weights = {}
-    for name in np.unique(sources[truth.malignant]).tolist():
-        own = _lesion_weights(truth.lesions, truth.malignant & (sources == name))
-        weights[name] = own + pooled * max(enough - own.sum(), 0) / pooled.sum()
+    for group in np.unique(groups[truth.malignant]).tolist():
+        own = _lesion_weights(truth.lesions, truth.malignant & (groups == group))
+        weights[group] = own + pooled * max(enough - float(own.sum()), 0) / pooled.sum()
     return weights
 
 
@@ -119,7 +127,7 @@ def _safe_rank(cancers: int, missed: float) -> float:
 
 def _missing(fraction: float, scores: Floats, weights: Floats) -> float:
     """The threshold that is expected to miss this fraction of new cancers."""
-    return _score_at(fraction * (weights.sum() + 1), scores, weights)
+    return _score_at(fraction * float(weights.sum() + 1), scores, weights)
 
 
 def _score_at(rank: float, scores: Floats, weights: Floats) -> float:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -36,6 +38,24 @@ def test_the_worst_source_sets_the_threshold():
     referral = fit_referral(scores, truth([True] * 999, ["home"] * 900 + ["away"] * 99))
     assert (referral.set_by, referral.cancers, referral.caution) == ("away", 999, "")
     assert referral.threshold == pytest.approx(0.05 * 0.1, rel=1e-3)
+
+
+def test_many_easy_cancers_do_not_hide_a_class_that_is_missed():
+    scores, labels = np.array(evenly(900) + evenly(99, top=0.1)), np.repeat([1, 4], [900, 99])
+    referral = fit_referral(scores, replace(truth([True] * 999), labels=labels))
+    assert referral.set_by == 4
+    assert referral.threshold == pytest.approx(0.07 * 0.1, rel=1e-3)
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 0.01, 0.1]))
+def test_each_class_of_cancer_is_referred_93_percent_of_the_time(seed, noise):
+    random = np.random.default_rng(seed)
+    labels = np.repeat(range(3), random.integers(99, 400, 3))
+    floats = random.uniform(0, 0.5, len(labels)) ** random.uniform(0.3, 3, 3)[labels]
+    scores = np.abs(floats + random.normal(0, noise, len(labels)))
+    known = replace(truth([True] * len(labels)), labels=labels)
+    referred = scores >= fit_referral(scores, known, float_scores=floats).threshold
+    assert min(referred[labels == label].mean() for label in range(3)) >= 0.92  # 93, less a lesion
 
 
 def test_one_odd_cancer_of_a_tiny_source_does_not_set_the_threshold_but_many_do():
