@@ -17,7 +17,7 @@ printf '#!/bin/sh\\nexit $PIP_EXIT' >"$4/bin/pip" && chmod +x "$4/bin/pip"
 def in_venv(tmp_path, pytestconfig):
     shutil.copytree(pytestconfig.rootpath / "scripts", tmp_path / "scripts")
     (tmp_path / "pyproject.toml").touch()
-    for name, unsupported in (("python3", 1), ("python3.13", 0)):
+    for name, unsupported in (("python3", 1), ("python3.14", 0)):
         (tmp_path / name).write_text(PYTHON.format(unsupported=unsupported))
         (tmp_path / name).chmod(0o755)
 
@@ -39,4 +39,4 @@ def test_a_failed_install_leaves_no_venv_and_the_next_picks_a_supported_python(i
 
 
 def test_an_unsupported_python_is_named(in_venv):
-    assert "3.11, 3.12 or 3.13, and found none (tried: python3)" in in_venv(PYTHON="python3").stderr
+    assert "3.11 to 3.14, and found none (tried: python3)" in in_venv(PYTHON="python3").stderr

@@ -151,4 +151,4 @@ def random_decoy(like: Pixels, random: Random) -> Pixels:
     """A decoy for training. None is discoloured, since a dataset may itself be grey or stained."""
     if random.random() < _PLAIN_SKIN_FRACTION:
         return decoy("plain skin", like, random)
-    return decoy(random.choice(["blurred", "texture", "scene", "organic"]), like, random)
+    return decoy(str(random.choice(["blurred", "texture", "scene", "organic"])), like, random)
