@@ -37,7 +37,9 @@ _ACCEPTED_PERCENT = 98.5
 _MARGIN_IMAGES, _MAX_MARGIN = 20, 1.25  # The fewer the images, the less their percentile says.
 _STEEPNESS = 4.0
 
-_INVERSE_REGULARISATION = 0.03
+# The lower, the stronger the regularisation. scikit-learn's own option for that changed its name in
+# 1.10, which Python 3.11 cannot install.
+_SAMPLE_WEIGHT = 0.03
 _BOUNDARY_ACCEPTED_PERCENT = 99.7
 _BOUNDARY_STEEPNESS = 20.0
 
@@ -164,8 +166,10 @@ def _distance_ops(usual: Floats, held_out: Floats) -> Graph:
 def _boundary_ops(usual: Floats, held_out: Floats, kinds: list[Floats]) -> Graph:
     """`scope.penalty`, which is 0 on the near side of every boundary and falls fast beyond one."""
     fits = [
-        LogisticRegression(C=_INVERSE_REGULARISATION, class_weight="balanced", max_iter=1000).fit(
-            np.vstack([usual, rows]), [0] * len(usual) + [1] * len(rows)
+        LogisticRegression(class_weight="balanced", max_iter=1000).fit(
+            np.vstack([usual, rows]),
+            [0] * len(usual) + [1] * len(rows),
+            sample_weight=np.full(len(usual) + len(rows), _SAMPLE_WEIGHT),
         )
         for rows in kinds
     ]

@@ -49,7 +49,7 @@ def test_undefined_figures_are_none():
 def test_values_are_scikit_learns_and_lie_inside_their_intervals(rows):
     truth, predicted, groups = np.array(rows).T
     precision, recall, f1, images = reference.precision_recall_fscore_support(
-        truth, predicted, labels=np.unique(truth), zero_division=0
+        truth, predicted, labels=np.unique(truth), average=None, zero_division=0
     )
     pairs = [
         (intervals.balanced_accuracy(truth, predicted, groups), recall.mean()),
