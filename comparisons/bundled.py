@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
-from store import TIMING, bench_by_name, save_benches, save_result
+from store import TIMING, bench_by_name, cpu_kind, save_benches, save_result
 
 from edgeskin import Classifier
 from edgeskin.benchmarks import QUICK
@@ -108,7 +108,8 @@ def main() -> None:
 
     def speed(part: str) -> None:
         peers = {name: stock(name) for name in ("MobileNetV3Large", "MobileNetV2")}
-        save_benches(part, bench_by_name(BUNDLED_MODELS | peers, TIMING))
+        kind = cpu_kind().lower().replace(" ", "-")
+        save_benches(f"{part}-{kind}", bench_by_name(BUNDLED_MODELS | peers, TIMING))
 
     parts: dict[str, Callable[[str], None]] = {
         "test": lambda part: score(part, "ham10000", "milk10k", labels=MILK10K),

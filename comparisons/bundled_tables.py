@@ -9,6 +9,7 @@ from edgeskin.benchmarks.outcomes import KeyFigures
 from edgeskin.edge_runtime.model_names import BUNDLED_MODELS
 
 PI_4_MOBILENETV2_INT8_MS = (17, 20)  # from XNNPACK's README: 64-bit and 32-bit, multi-threaded
+STOCK = "MobileNetV3Large"
 TEST_SETS = {
     "ham10000, dermoscopy": "HAM10000",
     "milk10k, dermoscopy": "MILK10k, dermoscopy",
@@ -54,6 +55,20 @@ def referrals() -> Rows:
     yield "images", "model", *REFERRAL_COLUMNS, "in scope"
     for title, model, figures in in_both_models(sets_of):
         yield title, model, *referral_cells(figures), cell(figures.in_scope_fraction)
+
+
+def cancers() -> Rows:
+    yield "images", "cancer", *(f"{model}: not referred" for model in BUNDLED_MODELS)
+    for part, title in (
+        ("test", "HAM10000 and MILK10k"),
+        ("other-clinics", "other clinics"),
+        ("phone-photos", "phone photos"),
+    ):
+        by_model = (accuracy_of(part, model).diagnoses for model in BUNDLED_MODELS)
+        for place, pair in enumerate(zip(*by_model, strict=True)):
+            if pair[0].malignant:
+                missed = (f"{each.images - each.referred} of {each.images}" for each in pair)
+                yield title * (place == 0), pair[0].name, *missed
 
 
 def ranking() -> Rows:
@@ -112,24 +127,24 @@ def everyday() -> Rows:
 
 
 def speed() -> Rows:
-    results = load_benches("bundled-speed")
-    times = {name: latency_ms(result) for name, result in results.items()}
+    results, plain = (load_benches(f"bundled-speed-{kind}-vnni") for kind in ("with", "without"))
     yield (
-        *("int8 file", "MB", "inference, ms", "speed over stock MobileNetV3"),
+        *("int8 file", "MB", "ms with VNNI (speed over stock MobileNetV3)", "the same without"),
         *("the process's memory, MB", "Raspberry Pi 4, ms"),
     )
-    for name, ms in times.items():
-        low, high = (ms / times["MobileNetV2"] * pi for pi in PI_4_MOBILENETV2_INT8_MS)
+    for name, result in results.items():
+        ratio = latency_ms(result) / latency_ms(results["MobileNetV2"])
+        low, high = (ratio * pi for pi in PI_4_MOBILENETV2_INT8_MS)
         ours = name in BUNDLED_MODELS
         kind = "**an estimate**" if ours else "published" * (name == "MobileNetV2")
+        times = ((latency_ms(each[name]), latency_ms(each[STOCK])) for each in (results, plain))
         yield (
             name if ours else f"stock {name}",
-            f"{results[name].size_mb:.1f}",
-            f"{ms:.2f}",
-            f"{times['MobileNetV3Large'] / ms:.2f}x",
-            f"{results[name].timings[0].peak_rss_mb:.0f}",
+            f"{plain[name].size_mb:.1f}",
+            *(f"{ms:.2f} ({stock_ms / ms:.2f}x)" for ms, stock_ms in times),
+            f"{plain[name].timings[0].peak_rss_mb:.0f}",
             f"{low:.0f} to {high:.0f}, {kind}" if kind else "",
         )
 
 
-TABLES = (referrals, ranking, subgroups, stress, resizers, everyday, speed)
+TABLES = (referrals, cancers, ranking, subgroups, stress, resizers, everyday, speed)
