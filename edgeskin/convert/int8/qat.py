@@ -147,7 +147,7 @@ def fine_tune(
 
     def validate() -> Scores:
         logits = network_of(student.export()).answer(images.batches(RECIPE.batch_size)).logits
-        divergence = float(np.mean(teacher_loss(logits, [float_logits.astype(np.float32)])))
+        divergence = float(np.mean(teacher_loss(logits, float_logits.astype(np.float32))))
         return replace(score_logits(logits[known], labels[known]), loss=divergence)
 
     classes = float_logits.shape[1]
