@@ -3,10 +3,10 @@
 It is the lowest of these, so that it also holds in a clinic that the model has not seen:
 
 - For each source, the threshold that is expected to reach the sensitivity on that source.
-- For each class of cancer, the threshold that is expected to miss at most 1.4 times as many. A
-  source full of easy basal cell carcinomas would otherwise hide the melanomas that are missed.
 - For all sources together, the threshold that reaches it with 80% confidence. This margin grows
   as the cancers get fewer, and hardly matters when there are hundreds.
+- For each class of cancer, the threshold that is expected to miss 1.4 times what the sensitivity
+  allows. Many easy basal cell carcinomas would otherwise hide the melanomas that are missed.
 
 All come from order statistics: on average, a fraction k / (n + 1) of new cancers scores below
 the k-th lowest of n known ones, and that fraction follows Beta(k, n + 1 - k) (Wilks, 1941).
@@ -26,7 +26,8 @@ REFER_SENSITIVITY = 0.95
 ALL_SOURCES = "all sources"
 _CONFIDENCE = 0.8
 _ENOUGH_CANCERS = 99  # With fewer, one or two odd lesions would set a group's threshold.
-_ALLOWANCE = 1.4  # No source and no class of cancer is missed this many times more than the aim.
+# A class of cancer, or a source after quantization, may have this many times the misses aimed at.
+_ALLOWANCE = 1.4
 MAX_THRESHOLD = 0.5
 
 
